@@ -1,0 +1,85 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "drainit/core/signals.hpp"
+#include "drainit/core/time.hpp"
+
+namespace drainit {
+
+using Port = std::uint16_t;
+
+struct Address {
+  std::string host;  ///< An IP address or "localhost". Empty means every address of both families.
+  Port port = 0;
+};
+
+struct RelaySpec {
+  Address listen;
+  Port app_port = 0;
+};
+
+struct ReadyWhen {
+  enum class Kind { listening, started, tcp, http };
+  Kind kind = Kind::listening;
+  Address address;   ///< For tcp and http.
+  std::string path;  ///< For http: already safe to put in a request line.
+};
+
+struct Timing {
+  Duration delay = 5s;
+  Duration deadline = 25s;
+  bool delay_was_set = false;  ///< Ctrl-C skips a delay that nobody asked for.
+};
+
+/// Who receives signals: drainit's own choice, the command alone (-c), or its process group (-g).
+enum class Aim { app, child, group };
+
+enum class LogFormat { text, json };
+enum class LogLevel { error, warning, info, debug };
+
+/// Everything that the command line and the environment decide. All of it has been checked.
+struct Settings {
+  char** command = nullptr;  ///< Points into the original argv.
+  Timing timing;
+
+  Address ready_port;  ///< Port 0 means no probe port.
+  ReadyWhen ready_when;
+  std::vector<RelaySpec> relays;
+
+  SignalSet drain_on{SIGTERM, SIGINT};
+  int stop_signal = 0;  ///< 0 means the one received.
+  int drain_signal = 0;
+  int parent_death_signal = 0;
+  Aim aim = Aim::app;
+  std::map<int, int> rewrites;
+
+  std::vector<std::string> on_drain;
+  std::vector<std::string> on_exit;
+  Duration hook_timeout = 5s;
+
+  std::bitset<256> success_codes;
+  bool warn_on_reap = false;
+  LogFormat log_format = LogFormat::text;
+  LogLevel log_level = LogLevel::info;
+
+  /// What a received signal becomes under -r. 0 means that it is dropped.
+  [[nodiscard]] int rewritten(int signal) const {
+    const auto found = rewrites.find(signal);
+    return found == rewrites.end() ? signal : found->second;
+  }
+
+  /// The ports that the options name as the app's.
+  [[nodiscard]] std::vector<Port> app_ports() const {
+    std::vector<Port> ports;
+    if (ready_when.address.port != 0) ports.push_back(ready_when.address.port);
+    for (const RelaySpec& relay : relays) ports.push_back(relay.app_port);
+    return ports;
+  }
+};
+
+}  // namespace drainit

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+
+#include "drainit/net/listener.hpp"
+
+namespace drainit {
+
+/// Asks a port whether it is healthy: by a GET if given a path, and otherwise by connecting. One check at a time.
+class PortCheck {
+public:
+  /// `problem` is empty if all is well. `body` is as much of the response's body as came with its head.
+  using Done = std::function<void(std::string problem, std::string_view body)>;
+
+  /// No host, or "localhost", means loopback in either family.
+  PortCheck(Loop& loop, Address address, std::string path, Duration timeout, Done done);
+
+  void start();
+  [[nodiscard]] bool running() const { return running_; }
+
+private:
+  void connect(const std::string& host);
+  void read();
+  void interpret();
+  void finish(std::string_view problem, std::string_view body = {});
+  [[nodiscard]] bool is_localhost() const { return address_.host.empty() || address_.host == "localhost"; }
+  [[nodiscard]] std::string authority() const;
+
+  Address address_;
+  std::string path_;
+  Duration timeout_;
+  Done done_;
+  Socket socket_;
+  Alarm alarm_;
+  std::string response_;
+  unsigned attempt_ = 0;  ///< Tells handlers of an earlier check, which may still be queued, to do nothing.
+  bool running_ = false;
+};
+
+/// --probe. Returns the exit status.
+int probe(const Address& address);
+
+}  // namespace drainit

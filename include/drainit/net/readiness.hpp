@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+
+#include "drainit/net/port_check.hpp"
+#include "drainit/os/listener_search.hpp"
+
+namespace drainit {
+
+/// Judges --ready-when. It looks only when asked, so that nothing wakes an idle drainit, and only so often.
+class Readiness {
+public:
+  /// `settled` gets each verdict that `ask` could not give at once.
+  Readiness(Loop& loop, const Settings& settings, const Census& census,
+            std::function<void(const std::string&)> settled);
+
+  /// Why the app is not ready, or "" if it is. Nothing while the app is being asked.
+  std::optional<std::string> ask();
+
+private:
+  /// One thing that must hold.
+  struct Condition {
+    std::optional<ListenerSearch> search;
+    std::optional<PortCheck> check;  ///< Where there is no search, or no /proc for it.
+  };
+
+  void add(Loop& loop, const Census* census, const Address& address, const std::string& path);
+  bool judge(std::list<Condition>::iterator from);
+  std::string explain(ListenerSearch::Result result, Port port);
+
+  std::function<void(const std::string&)> settled_;
+  std::list<Condition> conditions_;
+  std::string verdict_;
+  Duration interval_;
+  Time advice_due_;  ///< When to log that the command does not listen.
+  Time booked_until_{};
+  bool advised_ = false;
+};
+
+}  // namespace drainit

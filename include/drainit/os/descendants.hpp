@@ -1,0 +1,50 @@
+// Signalling and reaping. Nothing here signals a process that is not a descendant of drainit.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "drainit/core/process_tree.hpp"
+#include "drainit/os/fd.hpp"
+
+namespace drainit {
+
+/// Sends a signal unless the process is gone, and logs a refusal. Returns whether the process was there.
+bool deliver(const Delivery& delivery);
+
+/// The same, for a child that has not been reaped and so cannot have lost its pid.
+void signal_child(Pid child, int signal);
+
+/// Signals the process group that a child was started in, if it still holds a child of drainit.
+void signal_group(Pid group, int signal);
+
+/// Signals all that can be reached without /proc: everything as PID 1, and otherwise the command's group.
+void signal_blindly(Pid command, int signal);
+
+/// One round of SIGKILL for every descendant. It works, as far as it can, with no memory and no /proc.
+void kill_descendants(Pid command) noexcept;
+
+enum class Reaped { all_gone, some_remain, more_to_reap };
+
+struct ChildEvents {
+  std::function<void(Pid, Ending)> ended;
+  std::function<void(Pid, int signal)> stopped;
+};
+
+/// Reaps a bounded number of children, so that a stream of orphans cannot hold up the loop.
+/// With `killing`, each takes along its process group, which catches those that fork and exit too fast to be listed.
+Reaped reap(const ChildEvents& events, bool killing);
+
+/// Learns how a process ended even though its own parent reaped it. That takes Linux 6.15; before, it learns nothing.
+class EndingSpy {
+public:
+  /// To be called while the process is alive.
+  void follow(const Process& process);
+  std::optional<Ending> ending_of(Pid pid);
+
+private:
+  std::map<Pid, Fd> pidfds_;
+};
+
+}  // namespace drainit

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <utility>
+#include <vector>
+
+namespace drainit {
+
+/// Owns a file descriptor.
+class Fd {
+public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(other.release()) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  Fd(const Fd&) = delete;
+  Fd& operator=(const Fd&) = delete;
+  ~Fd() {
+    if (fd_ >= 0) ::close(fd_);
+  }
+
+  [[nodiscard]] int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+  explicit operator bool() const { return fd_ >= 0; }
+
+private:
+  int fd_ = -1;
+};
+
+/// Keeps drainit's own descriptors off 0 to 2, and leaves those as the command should inherit them.
+void prepare_standard_descriptors();
+
+/// Throws std::system_error unless `count` more descriptors can be opened.
+void require_descriptors(std::size_t count);
+
+/// Closes every descriptor above 2 but `kept`.
+void close_all_except(std::vector<int> kept);
+
+}  // namespace drainit

@@ -1,0 +1,58 @@
+// Reading /proc. Any of it can fail at any time, and none of it is fatal.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "drainit/os/fd.hpp"
+#include "drainit/os/proc_text.hpp"
+
+namespace drainit::proc {
+
+/// False if /proc is missing, or belongs to another PID namespace.
+bool usable();
+
+Fd open_file(Pid pid, std::string_view name);
+
+/// Reads from the start of `file`, as much as fits. Empty on failure, with errno set.
+std::string_view read_into(const Fd& file, std::span<char> buffer);
+
+/// Nothing if the process is gone or a zombie, with errno ESRCH or ENOENT, or if it cannot be read.
+std::optional<Process> read_stat(Pid pid);
+
+/// Calls `visit` with each entry of `directory` whose name is a number. Returns false if it cannot be read.
+bool for_each_number(const Fd& directory, const std::function<void(int number, const char* name)>& visit);
+
+/// The descriptors of one process, also if it has changed its uid and drainit lacks CAP_SYS_PTRACE.
+class Descriptors {
+public:
+  explicit Descriptors(Pid pid);
+  Descriptors(const Descriptors&) = delete;
+  Descriptors& operator=(const Descriptors&) = delete;
+  ~Descriptors();
+
+  [[nodiscard]] bool forbidden() const { return forbidden_; }
+  /// What a descriptor refers to. Empty if it is closed.
+  [[nodiscard]] std::string link(int fd) const;
+  [[nodiscard]] bool read_only(int fd) const;
+
+  void for_each_socket(const std::function<void(int fd, std::uint64_t inode)>& visit) const;
+
+private:
+  bool open(Pid pid);
+
+  Fd directory_;
+  bool forbidden_ = false;
+  bool impersonating_ = false;
+  int parent_death_signal_ = 0;
+};
+
+enum class Sockets { listening, all };
+
+/// Calls `visit` with the TCP sockets of this network namespace. Returns false if the tables cannot be read.
+bool for_each_tcp_socket(Sockets which, const std::function<void(const TcpSocket&)>& visit);
+
+}  // namespace drainit::proc

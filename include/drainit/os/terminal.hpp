@@ -1,0 +1,54 @@
+#pragma once
+
+#include <termios.h>
+
+#include <optional>
+
+#include "drainit/os/census.hpp"
+#include "drainit/os/fd.hpp"
+
+namespace drainit {
+
+/// Job control between drainit and the command. With no controlling terminal it does nothing.
+///
+/// The command starts in the background, so that Ctrl-C reaches drainit and not the app. A program that reads the
+/// terminal or sets its modes is stopped for that by the kernel, and is then given the terminal to keep.
+class Terminal {
+public:
+  Terminal(Pid command, Census& census);
+
+  /// Handles a signal that belongs to job control, and returns whether it was one.
+  bool on_signal(int signal, bool from_kernel, bool may_suspend);
+  void on_child_stopped(Pid child, int signal, bool may_suspend);
+  /// Returns whether the child was the terminal's own helper.
+  bool on_child_ended(Pid child, Ending ending);
+
+  /// Whether Ctrl-C went straight to the command's process group and killed the command.
+  [[nodiscard]] bool command_was_interrupted() const { return interrupted_; }
+
+  /// Takes the terminal back for drainit's caller.
+  void release(bool restore_modes);
+
+private:
+  [[nodiscard]] bool in_foreground() const;
+  [[nodiscard]] bool command_in_foreground() const;
+  void save_modes();
+  void post_lookout();
+  void dismiss_lookout() const;
+  void resume_command();
+  void suspend(int signal);
+
+  Fd tty_;
+  Pid command_;
+  Census* census_;
+  Pid lookout_ = 0;
+  std::optional<termios> modes_;
+  bool wanted_ = false;
+  bool interrupted_ = false;
+};
+
+/// Dies of SIGINT, which is how a calling shell learns that Ctrl-C should abort its script. With `whole_group`, the
+/// callers get the SIGINT that the terminal would have sent them had drainit not handed it over.
+void die_of_interrupt(bool whole_group);
+
+}  // namespace drainit

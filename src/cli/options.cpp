@@ -1,0 +1,87 @@
+#include "drainit/cli/options.hpp"
+
+#include <array>
+
+#include "drainit/cli/values.hpp"
+#include "drainit/core/text.hpp"
+
+namespace drainit {
+namespace {
+
+using Value = std::string_view;
+using enum Option::Count;
+
+std::string hook(Value text) {
+  if (trimmed(text).empty()) throw BadValue("expected a command, such as 'rm -f /tmp/ready'");
+  return std::string(trimmed(text));
+}
+
+Duration positive_duration(Value text) {
+  const Duration duration = parse_duration(text);
+  if (duration == 0s) throw BadValue("expected a duration above zero, such as 10s");
+  return duration;
+}
+
+// clang-format off
+constexpr auto options = std::to_array<Option>({
+    {"", "--drain-delay", "DURATION", "Keep serving this long after the stop signal (5s)",
+     [](Invocation& to, Value value) { to.delay = parse_duration(value); }},
+    {"", "--deadline", "DURATION", "SIGKILL this long after the stop signal (delay+20s)",
+     [](Invocation& to, Value value) { to.deadline = positive_duration(value); }},
+    {"", "--ready-port", "[ADDR:]PORT", "Serve /readyz and /livez",
+     [](Invocation& to, Value value) { to.settings.ready_port = parse_address(value); }},
+    {"", "--ready-when", "WHAT", "listening (default), started, tcp:PORT or a URL",
+     [](Invocation& to, Value value) { to.settings.ready_when = parse_ready_when(value); }},
+    {"", "--probe", "", "Ask the running drainit's /readyz; exit 0 or 1",
+     [](Invocation& to, Value) { to.task = Task::probe; }},
+    {"", "--relay", "PORT:APP_PORT", "Relay to the app; move keep-alive clients on (*)",
+     [](Invocation& to, Value value) { to.settings.relays.push_back(parse_relay(value)); }, list},
+    {"", "--drain-on", "SIGNALS", "What starts a stop, or none (TERM,INT)",
+     [](Invocation& to, Value value) { to.settings.drain_on = parse_signal_list(value); }},
+    {"", "--stop-signal", "SIGNAL", "What stops the app (the one received)",
+     [](Invocation& to, Value value) { to.settings.stop_signal = parse_signal(value); }},
+    {"", "--drain-signal", "SIGNAL", "Tell the app that the drain has begun",
+     [](Invocation& to, Value value) {
+       to.settings.drain_signal = upper_case(cleaned(value)) == "NONE" ? 0 : parse_signal(value);
+     }},
+    {"", "--on-drain", "CMD", "Run when the drain begins, in order (*)",
+     [](Invocation& to, Value value) { to.settings.on_drain.push_back(hook(value)); }, lines},
+    {"", "--on-exit", "CMD", "Run once the app is gone, in reverse order (*)",
+     [](Invocation& to, Value value) { to.settings.on_exit.push_back(hook(value)); }, lines},
+    {"", "--hook-timeout", "DURATION", "Time for each hook (5s)",
+     [](Invocation& to, Value value) { to.settings.hook_timeout = positive_duration(value); }},
+    {"", "--log-format", "FORMAT", "text (default) or json",
+     [](Invocation& to, Value value) { to.settings.log_format = parse_log_format(value); }},
+    {"-q", "--quiet", "", "Log only what goes wrong",
+     [](Invocation& to, Value) { to.settings.log_level = LogLevel::warning; }},
+    {"-v", "--verbose", "", "Also log who is signalled, and why",
+     [](Invocation& to, Value) { to.settings.log_level = LogLevel::debug; }},
+    {"-c", "--single-child", "", "Signal only the command",
+     [](Invocation& to, Value) { to.settings.aim = Aim::child; }},
+    {"-g", "", "", "Signal the command's process group",
+     [](Invocation& to, Value) { to.settings.aim = Aim::group; }},
+    {"-r", "--rewrite", "FROM:TO", "Pass one signal on as another; 0 drops it (*)",
+     [](Invocation& to, Value value) {
+       const auto [from, into] = parse_rewrite(value);
+       to.settings.rewrites[from] = into;
+     }, list},
+    {"-e", "", "CODE", "Exit with 0 instead of this status (*)",
+     [](Invocation& to, Value value) { to.settings.success_codes.set(parse_exit_code(value)); }, list},
+    {"-p", "", "SIGNAL", "Receive this when drainit's parent dies",
+     [](Invocation& to, Value value) { to.settings.parent_death_signal = parse_signal(value); }},
+    {"-w", "", "", "Warn of each orphan reaped",
+     [](Invocation& to, Value) { to.settings.warn_on_reap = true; }},
+    {"-s", "", "", "Be a subreaper (always on)", [](Invocation&, Value) {}},
+    {"-l", "", "", "Print the licence", [](Invocation& to, Value) { to.task = Task::license; }},
+    {"-V", "--version", "", "Print the version", [](Invocation& to, Value) { to.task = Task::version; }},
+    {"-h", "--help", "", "Print this help", [](Invocation& to, Value) { to.task = Task::help; }},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Option> all_options() {
+  return options;
+}
+
+}  // namespace drainit

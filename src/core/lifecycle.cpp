@@ -1,0 +1,97 @@
+#include "drainit/core/lifecycle.hpp"
+
+#include <algorithm>
+
+namespace drainit {
+namespace {
+
+// SIGKILL can fail or take long: another uid, a hung mount. drainit leaves all the same.
+constexpr Duration kill_wait = 1s;
+constexpr Duration closing_wait = 250ms;
+
+// What is still allowed once the deadline has passed.
+constexpr Duration late_hook_time = 2s;
+constexpr Duration late_delivery_time = 250ms;
+
+}  // namespace
+
+std::string_view phase_name(Phase phase) {
+  switch (phase) {
+    case Phase::running: return "starting";
+    case Phase::draining: return "draining";
+    case Phase::killing: return "killing";
+    default: return "stopping";
+  }
+}
+
+void Lifecycle::request_stop(Time now, bool from_keyboard) {
+  if (stop_requested()) {
+    hurried_ += from_keyboard ? 1 : 0;
+    return;
+  }
+  if (from_keyboard && !timing_.delay_was_set) timing_.delay = 0s;
+  delay_end_ = now + timing_.delay;
+  deadline_ = now + timing_.deadline;
+}
+
+Time Lifecycle::limit() const {
+  switch (phase_) {
+    case Phase::draining: return delay_end_ + (deadline_ - delay_end_) / 2;
+    case Phase::stopping: return deadline_;
+    case Phase::sweeping: return std::min(entered_ + leftover_time, deadline_);
+    case Phase::killing: return entered_ + kill_wait;
+    case Phase::finishing:
+      return entered_ >= deadline_ ? entered_ + late_hook_time : std::min(entered_ + timing_.deadline, deadline_);
+    case Phase::closing: return entered_ + closing_wait;
+    case Phase::running:
+    case Phase::done: break;
+  }
+  return never;
+}
+
+Time Lifecycle::due(const Facts& facts) const {
+  switch (phase_) {
+    case Phase::running: return stop_requested() || facts.command_ended ? long_ago : never;
+    case Phase::draining:
+      if (facts.command_ended) return long_ago;
+      if (facts.hooks_running || facts.relay_quiet_since == never) return limit();
+      return std::clamp(facts.relay_quiet_since + relay_quiet_time, delay_end_, limit());
+    case Phase::stopping: return facts.app_gone ? long_ago : limit();
+    case Phase::sweeping:
+    case Phase::killing:
+    case Phase::closing: return facts.descendants ? limit() : long_ago;
+    case Phase::finishing:
+      if (facts.hooks_running) return limit();
+      if (!facts.undelivered) return long_ago;
+      return entered_ >= deadline_ ? entered_ + late_delivery_time : limit();
+    case Phase::done: break;
+  }
+  return never;
+}
+
+Phase Lifecycle::successor(const Facts& facts) const {
+  switch (phase_) {
+    case Phase::running: return stop_requested() ? Phase::draining : Phase::sweeping;
+    case Phase::draining: return facts.app_gone ? Phase::sweeping : Phase::stopping;
+    case Phase::stopping: return facts.app_gone ? Phase::sweeping : Phase::killing;
+    case Phase::sweeping: return facts.descendants ? Phase::killing : Phase::finishing;
+    case Phase::killing: return Phase::finishing;
+    case Phase::finishing: return facts.descendants ? Phase::closing : Phase::done;
+    case Phase::closing:
+    case Phase::done: break;
+  }
+  return Phase::done;
+}
+
+std::optional<Phase> Lifecycle::advance(Time now, const Facts& facts) {
+  if (now < due(facts)) {
+    // Hurrying past a kill would leave processes behind.
+    if (hurried_ == 0 || phase_ == Phase::killing || phase_ >= Phase::closing) return std::nullopt;
+    --hurried_;
+  }
+  phase_ = successor(facts);
+  entered_ = now;
+  return phase_;
+}
+
+}  // namespace drainit

@@ -1,0 +1,127 @@
+#include "drainit/os/descendants.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstring>
+
+#include "drainit/os/census.hpp"
+#include "drainit/os/log.hpp"
+#include "drainit/os/proc_files.hpp"
+
+namespace drainit {
+namespace {
+
+constexpr int reap_batch = 64;
+constexpr std::size_t most_followed = 16;
+
+/// The kernel's `struct pidfd_info`, which the headers of the supported distributions lack.
+struct PidfdInfo {
+  std::uint64_t mask;
+  std::array<std::uint32_t, 13> unused;
+  std::int32_t wait_status;
+};
+static_assert(sizeof(PidfdInfo) == 64);
+constexpr std::uint64_t pidfd_info_exit = 1U << 3U;
+constexpr unsigned long pidfd_get_info = _IOWR(0xFF, 11, PidfdInfo);
+
+Ending ending_from(int wait_status) {
+  return WIFSIGNALED(wait_status) ? Ending{0, WTERMSIG(wait_status)} : Ending{WEXITSTATUS(wait_status), 0};
+}
+
+bool still_there(ProcessId id) {
+  const auto process = proc::read_stat(id.pid);
+  // If it cannot be read for lack of descriptors, go by the snapshot: a paused app must be resumed.
+  return process ? process->started == id.started : errno != ESRCH && errno != ENOENT;
+}
+
+/// A session other than drainit's was started by a descendant, so all of its groups hold only descendants.
+bool in_other_session(Pid pid) {
+  const Pid session = ::getsid(pid);
+  return session > 0 && session != ::getsid(0);
+}
+
+void kill_group_of_next_zombie() {
+  siginfo_t zombie{};
+  if (::waitid(P_ALL, 0, &zombie, WEXITED | WNOHANG | WNOWAIT) != 0 || zombie.si_pid == 0) return;
+  const Pid group = ::getpgid(zombie.si_pid);
+  if (group > 1 && (group == zombie.si_pid || in_other_session(zombie.si_pid))) ::kill(-group, SIGKILL);
+}
+
+}  // namespace
+
+bool deliver(const Delivery& delivery) {
+  if (!still_there(delivery.to)) return false;
+  signal_child(delivery.to.pid, delivery.signal);
+  return true;
+}
+
+void signal_child(Pid child, int signal) {
+  if (::kill(child, signal) == 0 || errno == ESRCH) return;
+  const char* cause = std::strerror(errno);
+  log::warning("signal_failed", "cannot send SIG{} to process {}: {}", signal_name(signal), child, cause);
+}
+
+void signal_group(Pid group, int signal) {
+  // While a child is in the group, its number cannot have been reused.
+  siginfo_t child{};
+  if (::waitid(P_PGID, static_cast<id_t>(group), &child, WEXITED | WNOHANG | WNOWAIT) == 0) ::kill(-group, signal);
+}
+
+void signal_blindly(Pid command, int signal) {
+  if (::getpid() == 1) {
+    ::kill(-1, signal);
+  } else {
+    signal_group(command, signal);
+  }
+}
+
+void kill_descendants(Pid command) noexcept try {
+  signal_blindly(command, SIGKILL);
+  const auto tree = ::getpid() == 1 ? std::nullopt : Census().take(Census::Detail::names);
+  if (!tree) return;
+  for (const Process& process : tree->descendants()) {
+    if (!still_there(process.id())) continue;
+    // No fork can outrun a signal to the group.
+    const bool own_group = process.group == process.pid || in_other_session(process.pid);
+    if (own_group && process.group > 1 && ::getpgid(process.pid) == process.group) ::kill(-process.group, SIGKILL);
+    ::kill(process.pid, SIGKILL);
+  }
+} catch (const std::exception&) {
+  return;  // Out of memory. The next round may do better.
+}
+
+Reaped reap(const ChildEvents& events, bool killing) {
+  for (int count = 0; count < reap_batch; ++count) {
+    if (killing) kill_group_of_next_zombie();
+    int status = 0;
+    const Pid pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED);
+    if (pid <= 0) return pid == 0 ? Reaped::some_remain : Reaped::all_gone;
+    if (WIFSTOPPED(status)) {
+      events.stopped(pid, WSTOPSIG(status));
+    } else {
+      events.ended(pid, ending_from(status));
+    }
+  }
+  return Reaped::more_to_reap;
+}
+
+void EndingSpy::follow(const Process& process) {
+  if (pidfds_.size() >= most_followed || pidfds_.contains(process.pid)) return;
+  pidfds_[process.pid] = Fd{static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0))};
+}
+
+std::optional<Ending> EndingSpy::ending_of(Pid pid) {
+  const auto pidfd = pidfds_.find(pid);
+  PidfdInfo info{pidfd_info_exit, {}, 0};
+  if (pidfd == pidfds_.end() || ::syscall(SYS_ioctl, pidfd->second.get(), pidfd_get_info, &info) != 0 ||
+      (info.mask & pidfd_info_exit) == 0) {
+    return std::nullopt;
+  }
+  pidfds_.erase(pidfd);
+  return ending_from(info.wait_status);
+}
+
+}  // namespace drainit

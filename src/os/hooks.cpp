@@ -1,0 +1,106 @@
+#include "drainit/os/hooks.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "drainit/core/text.hpp"
+#include "drainit/os/log.hpp"
+#include "drainit/os/spawn.hpp"
+
+namespace drainit {
+namespace {
+
+// Held back for each hook that still waits, so that one that hangs cannot use up the others' turns.
+constexpr Duration reserved_turn = 500ms;
+
+std::string signal_variable(int signal) {
+  return "DRAINIT_SIGNAL=" + (signal != 0 ? signal_name(signal) : "");
+}
+
+}  // namespace
+
+Hooks::Hooks(const Settings& settings, Census& census) : settings_(&settings), census_(&census) {
+  if (settings.on_drain.empty() && settings.on_exit.empty()) return;
+  std::array<char, PATH_MAX> directory{};
+  if (::getcwd(directory.data(), directory.size()) != nullptr) directory_ = directory.data();
+}
+
+void Hooks::run_drain_hooks(int signal, Time limit) {
+  cancel();
+  kind_ = "drain";
+  limit_ = limit;
+  for (const std::string& command : settings_->on_drain) waiting_.insert(waiting_.begin(), &command);
+  if (!waiting_.empty()) variables_ = {signal_variable(signal)};
+  start_next();
+}
+
+void Hooks::run_exit_hooks(int signal, int status, Time limit) {
+  cancel();
+  kind_ = "exit";
+  if (signal == 0) success_level_ = LogLevel::debug;  // With no stop and nothing wrong, drainit is silent.
+  limit_ = limit;
+  for (const std::string& command : settings_->on_exit) waiting_.push_back(&command);
+  if (!waiting_.empty()) variables_ = {signal_variable(signal), "DRAINIT_EXIT_CODE=" + std::to_string(status)};
+  start_next();
+}
+
+void Hooks::cancel() {
+  if (current_ != 0) kill_current();
+  for (; !waiting_.empty(); waiting_.pop_back()) {
+    command_ = waiting_.back();
+    report(false, "was skipped: no time was left");
+  }
+}
+
+bool Hooks::on_child_ended(Pid child, Ending ending) {
+  if (child != current_) return false;
+  current_ = 0;
+  const int status = ending.status();
+  const std::string_view hint = status == 127 ? " (not found; shell syntax needs /bin/sh)" : "";
+  report(status == 0, fmt::format("{} after {}", status == 0 ? "finished" : fmt::format("failed with status {}{}", status, hint),
+                                  duration_text(Clock::now() - started_)));
+  start_next();
+  return true;
+}
+
+void Hooks::tick(Time now) {
+  if (now < due()) return;
+  kill_current();
+  start_next();
+}
+
+void Hooks::start_next() {
+  while (current_ == 0 && !waiting_.empty()) {
+    const auto others = static_cast<int>(waiting_.size() - 1);
+    command_ = waiting_.back();
+    waiting_.pop_back();
+    started_ = Clock::now();
+    const Duration left = limit_ - started_;
+    timeout_ = started_ + std::min(settings_->hook_timeout, std::max(left - others * reserved_turn, left / (others + 1)));
+    try {
+      current_ = spawn_hook(*command_, directory_, variables_);
+      census_->hide(current_);
+    } catch (const std::exception& error) {
+      report(false, fmt::format("failed: {}", error.what()));
+    }
+  }
+}
+
+void Hooks::kill_current() {
+  // It may not have made its group yet.
+  ::kill(current_, SIGKILL);
+  ::kill(-current_, SIGKILL);
+  current_ = 0;
+  report(false, "timed out and was killed after " + duration_text(Clock::now() - started_));
+}
+
+void Hooks::report(bool succeeded, std::string_view outcome) {
+  failures_ += succeeded ? 0 : 1;
+  log::write(succeeded ? success_level_ : LogLevel::warning, succeeded ? "hook_finished" : "hook_failed",
+             fmt::format("{} hook {}: {}", kind_, outcome, *command_), {{"hook", kind_}, {"command", *command_}});
+}
+
+}  // namespace drainit

@@ -1,0 +1,150 @@
+#include "drainit/os/log.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <new>
+
+#include "drainit/core/text.hpp"
+#include "drainit/os/fd.hpp"
+#include "drainit/os/signal_queue.hpp"
+
+namespace drainit::log {
+namespace {
+
+constexpr std::size_t backlog_limit = std::size_t{32} * 1024;
+constexpr std::size_t message_limit = 2000;
+constexpr Duration flush_time = 100ms;
+constexpr std::array<std::string_view, 4> level_names{"error", "warning", "info", "debug"};
+
+LogFormat current_format = LogFormat::text;
+LogLevel current_level = LogLevel::info;
+std::string backlog;  // Lines that stderr had no room for.
+volatile std::sig_atomic_t alarm_taken = 0;
+
+/// The app shares stderr, so O_NONBLOCK is not ours to set, and it can fill the pipe between a poll and a write.
+/// A timer cuts such a write short.
+ssize_t write_briefly(std::string_view text) {
+  struct sigaction interrupt {};
+  struct sigaction previous {};
+  interrupt.sa_flags = SA_SIGINFO;
+  interrupt.sa_sigaction = [](int, siginfo_t* info, void*) {
+    if (info->si_code != SI_KERNEL) alarm_taken = 1;
+  };
+  const itimerval tick{{0, 2000}, {0, 2000}};
+  const itimerval off{};
+
+  ::sigaction(SIGALRM, &interrupt, &previous);
+  ::setitimer(ITIMER_REAL, &tick, nullptr);
+  set_blocked(SIGALRM, false);
+  const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size());
+  const int error = errno;
+  ::setitimer(ITIMER_REAL, &off, nullptr);
+  set_blocked(SIGALRM, true);
+  ::sigaction(SIGALRM, &previous, nullptr);
+
+  // Someone else's SIGALRM, which is to be forwarded like any other.
+  if (alarm_taken != 0) ::kill(::getpid(), SIGALRM);
+  alarm_taken = 0;
+  errno = error;
+  return written;
+}
+
+void write_backlog(Time until) {
+  while (!backlog.empty()) {
+    pollfd out{STDERR_FILENO, POLLOUT, 0};
+    if (::poll(&out, 1, static_cast<int>(std::max(0LL, milliseconds(until - Clock::now())))) <= 0) return;
+    // A line at a time, which a pipe keeps in one piece.
+    const std::string_view line = std::string_view(backlog).substr(0, backlog.find('\n') + 1);
+    const ssize_t written = write_briefly(line);
+    if (written < 0 && errno != EINTR && errno != EAGAIN) backlog.clear();
+    if (written > 0) backlog.erase(0, static_cast<std::size_t>(written));
+    if (written != static_cast<ssize_t>(line.size()) && Clock::now() >= until) return;
+  }
+}
+
+std::string timestamp() {
+  using namespace std::chrono;
+  const auto now = floor<std::chrono::milliseconds>(system_clock::now());
+  const year_month_day date{floor<days>(now)};
+  const hh_mm_ss time{now - floor<days>(now)};
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
+                     unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count(),
+                     time.subseconds().count());
+}
+
+std::string text_line(std::string_view message) {
+  return "drainit: " + printable(message.substr(0, message_limit)) + '\n';
+}
+
+std::string json_line(LogLevel level, std::string_view event, std::string_view message,
+                      const std::vector<Field>& fields) {
+  std::string line = fmt::format(R"({{"time":"{}","level":"{}","source":"drainit","event":"{}","message":{})",
+                                 timestamp(), level_names[static_cast<std::size_t>(level)], event,
+                                 json_string(message.substr(0, message_limit)));
+  for (const Field& field : fields) line += ',' + field.json;
+  return line + "}\n";
+}
+
+}  // namespace
+
+Field::Field(std::string_view key, long long value) : json(fmt::format(R"("{}":{})", key, value)) {}
+
+Field::Field(std::string_view key, std::string_view value)
+    : json(fmt::format(R"("{}":{})", key, json_string(value.substr(0, message_limit)))) {}
+
+Field::Field(std::string_view key, const std::vector<std::string>& values) : json(fmt::format(R"("{}":[)", key)) {
+  for (const std::string& value : values) json += (json.back() == '[' ? "" : ",") + json_string(value);
+  json += ']';
+}
+
+void configure(LogFormat format, LogLevel level) {
+  current_format = format;
+  current_level = level;
+}
+
+bool enabled(LogLevel level) {
+  return level <= current_level;
+}
+
+void write(LogLevel level, std::string_view event, std::string_view message,
+           const std::vector<Field>& fields) noexcept try {
+  if (!enabled(level)) return;
+  if (backlog.size() < backlog_limit) {
+    backlog += current_format == LogFormat::json ? json_line(level, event, message, fields) : text_line(message);
+  }
+  write_backlog(Clock::now());
+} catch (const std::exception&) {
+  return;  // Out of memory: the line is lost.
+}
+
+void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept try {
+  if (enabled(level)) write(level, event, fmt::vformat(format, args));
+} catch (const std::exception&) {
+  return;
+}
+
+void failure(std::string_view event, std::string_view message, const std::vector<Field>& fields) noexcept try {
+  write(LogLevel::error, event, message, fields);
+  // If the app has written its own reason there, that one is better.
+  const Fd file{::open("/dev/termination-log", O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC)};
+  struct stat status {};
+  if (file && ::fstat(file.get(), &status) == 0 && status.st_size == 0) {
+    const std::string line = text_line(message);
+    [[maybe_unused]] const ssize_t written = ::write(file.get(), line.data(), line.size());
+  }
+} catch (const std::exception&) {
+  return;
+}
+
+void flush() noexcept {
+  if (!backlog.empty()) write_backlog(Clock::now() + flush_time);
+}
+
+}  // namespace drainit::log

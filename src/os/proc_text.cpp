@@ -1,0 +1,79 @@
+#include "drainit/os/proc_text.hpp"
+
+#include <array>
+
+#include "drainit/core/text.hpp"
+
+namespace drainit {
+namespace {
+
+template <std::size_t Count>
+std::array<std::string_view, Count> first_words(std::string_view text) {
+  std::array<std::string_view, Count> fields;
+  for (std::string_view& field : fields) {
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    field = text.substr(0, text.find(' '));
+    text.remove_prefix(field.size());
+  }
+  return fields;
+}
+
+std::optional<Port> port_of(std::string_view address) {
+  return to_number<Port>(address.substr(address.find(':') + 1), 16);
+}
+
+}  // namespace
+
+std::optional<Process> parse_stat(std::string_view text) {
+  // The name may hold anything, brackets included, but nothing after it does.
+  const std::size_t open = text.find(" (");
+  const std::size_t close = text.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+  const auto fields = first_words<32>(text.substr(close + 1));
+  const auto field = [&](std::size_t number) { return fields[number - 3]; };  // As proc(5) numbers them.
+
+  const auto pid = to_number<Pid>(text.substr(0, open));
+  const auto parent = to_number<Pid>(field(4));
+  const auto started = to_number<std::uint64_t>(field(22));
+  if (!pid || !parent || !started || field(3).size() != 1) return std::nullopt;
+  // A process whose first thread has exited shows as a zombie while its other threads run on.
+  const char state = field(3).front();
+  if ((state == 'Z' || state == 'X') && to_number<int>(field(20)).value_or(1) <= 1) return std::nullopt;
+
+  Process process;
+  process.pid = *pid;
+  process.name = text.substr(open + 2, close - open - 2);
+  process.state = state;
+  process.parent = *parent;
+  process.group = to_number<Pid>(field(5)).value_or(0);
+  process.session = to_number<Pid>(field(6)).value_or(0);
+  process.started = *started;
+  process.ignored = SignalSet(to_number<std::uint64_t>(field(33)).value_or(0));
+  process.caught = SignalSet(to_number<std::uint64_t>(field(34)).value_or(0));
+  return process;
+}
+
+SignalSet parse_pending(std::string_view status) {
+  constexpr std::string_view label = "\nShdPnd:";
+  const std::size_t at = status.find(label);
+  if (at == std::string_view::npos) return {};
+  status.remove_prefix(at + label.size());
+  return SignalSet(to_number<std::uint64_t>(next_word(status), 16).value_or(0));
+}
+
+std::optional<std::uint64_t> parse_socket_link(std::string_view link) {
+  constexpr std::string_view prefix = "socket:[";
+  if (!link.starts_with(prefix) || !link.ends_with(']')) return std::nullopt;
+  return to_number<std::uint64_t>(link.substr(prefix.size(), link.size() - prefix.size() - 1));
+}
+
+std::optional<TcpSocket> parse_tcp_line(std::string_view line) {
+  const auto fields = first_words<10>(line);
+  const auto local = port_of(fields[1]);
+  const auto remote = port_of(fields[2]);
+  const auto inode = to_number<std::uint64_t>(fields[9]);
+  if (!local || !remote || !inode) return std::nullopt;
+  return TcpSocket{*local, *remote, fields[3] == "0A", *inode};
+}
+
+}  // namespace drainit

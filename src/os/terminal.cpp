@@ -1,0 +1,146 @@
+#include "drainit/os/terminal.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "drainit/os/descendants.hpp"
+#include "drainit/os/signal_queue.hpp"
+
+namespace drainit {
+namespace {
+
+/// Lets a signal have its default effect on drainit. On PID 1 it has none, and the group is not drainit's to signal.
+void suffer(int signal, bool whole_group) {
+  if (::getpid() == 1) return;
+  ::kill(whole_group ? 0 : ::getpid(), signal);
+  set_blocked(signal, false);
+  set_blocked(signal, true);
+}
+
+}  // namespace
+
+Terminal::Terminal(Pid command, Census& census)
+    : tty_(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)), command_(command), census_(&census) {
+  if (!tty_) return;
+  save_modes();
+  post_lookout();
+}
+
+bool Terminal::in_foreground() const {
+  return ::tcgetpgrp(tty_.get()) == ::getpgrp();
+}
+
+bool Terminal::command_in_foreground() const {
+  return ::tcgetpgrp(tty_.get()) == command_;
+}
+
+void Terminal::save_modes() {
+  termios modes{};
+  if (in_foreground() && ::tcgetattr(tty_.get(), &modes) == 0) modes_ = modes;
+}
+
+/// The kernel stops the whole group when one member wants the terminal, but tells drainit only about its own children,
+/// and the command may catch or ignore the signal. The lookout is a child in that group that does neither.
+void Terminal::post_lookout() {
+  const Pid pid = ::fork();
+  if (pid == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::prctl(PR_SET_NAME, "drainit-tty");
+    close_all_except({});
+    for (const int signal : {SIGTTIN, SIGTTOU}) {
+      static_cast<void>(std::signal(signal, SIG_DFL));
+      set_blocked(signal, false);
+    }
+    while (true) ::pause();
+  }
+  if (pid < 0) return;
+  ::setpgid(pid, command_);
+  lookout_ = pid;
+  census_->hide(pid);
+}
+
+void Terminal::dismiss_lookout() const {
+  if (lookout_ != 0) ::kill(lookout_, SIGKILL);
+}
+
+void Terminal::resume_command() {
+  if (wanted_ && in_foreground()) {
+    if (lookout_ != 0) save_modes();
+    ::tcsetpgrp(tty_.get(), command_);
+    dismiss_lookout();
+  }
+  signal_group(command_, SIGCONT);
+}
+
+/// Stops as the command did, so that the calling shell sees its job stop.
+void Terminal::suspend(int signal) {
+  const bool lent = command_in_foreground();
+  if (lent) ::tcsetpgrp(tty_.get(), ::getpgrp());
+  suffer(signal, lent || signal != SIGTSTP);
+}
+
+bool Terminal::on_signal(int signal, bool from_kernel, bool may_suspend) {
+  if (!tty_) return false;
+  const bool wants_terminal = from_kernel && (signal == SIGTTIN || signal == SIGTTOU);
+  if (signal == SIGCONT) {
+    resume_command();
+  } else if (wants_terminal && command_in_foreground()) {
+    // Another part of drainit's job, as in `drainit app | less`, needs it back.
+    ::tcsetpgrp(tty_.get(), ::getpgrp());
+    ::kill(0, SIGCONT);
+    wanted_ = false;
+  } else if (signal == SIGTSTP || wants_terminal) {
+    if (may_suspend) signal_group(command_, signal);
+  } else if (from_kernel && (signal == SIGWINCH || signal == SIGQUIT || signal == SIGINT)) {
+    signal_group(command_, signal);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Terminal::on_child_stopped(Pid child, int signal, bool may_suspend) {
+  if (!tty_ || ::getpgid(child) != command_) return;
+  if (signal == SIGTTIN || signal == SIGTTOU) {
+    wanted_ = true;
+    if (in_foreground() || command_in_foreground()) {
+      resume_command();
+    } else if (may_suspend) {
+      suspend(signal);  // Until `fg` sends SIGCONT.
+    }
+  } else if (child == command_ && (signal == SIGTSTP || (may_suspend && command_in_foreground()))) {
+    // Where nobody could resume drainit, as in a container, the kernel does not stop it, and so neither is the app.
+    if (may_suspend) suspend(SIGTSTP);
+    resume_command();
+  }
+}
+
+bool Terminal::on_child_ended(Pid child, Ending ending) {
+  if (tty_ && child == command_) {
+    interrupted_ = ending.signal == SIGINT && command_in_foreground();
+    dismiss_lookout();
+  }
+  if (child != lookout_) return false;
+  census_->reveal(child);
+  lookout_ = 0;
+  return true;
+}
+
+void Terminal::release(bool restore_modes) {
+  if (!tty_) return;
+  // A live group that is not the command's holds the terminal by right.
+  const Pid holder = ::tcgetpgrp(tty_.get());
+  const bool lent = holder == command_ || (holder > 1 && ::kill(-holder, 0) != 0 && errno == ESRCH);
+  if (!lent) return;
+  ::tcsetpgrp(tty_.get(), ::getpgrp());
+  if (restore_modes && modes_) ::tcsetattr(tty_.get(), TCSANOW, &*modes_);
+}
+
+void die_of_interrupt(bool whole_group) {
+  suffer(SIGINT, whole_group);
+}
+
+}  // namespace drainit
