@@ -8,6 +8,7 @@ namespace {
 
 // How long an heir that may have been signalled gets to show it, by exiting or by closing its port.
 constexpr Duration benefit_of_doubt = 1s;
+constexpr Duration age_resolution = 10ms;
 
 }  // namespace
 
@@ -37,9 +38,10 @@ AppStop::AppStop(ProcessTree tree, const Order& order, Time now)
 
   // The command is gone, or only keeps the container up, as in `daemon; tail -f log`. The app is among the orphans.
   for (const Process* orphan : jobs_of(tree_, tree_.root())) {
-    const bool likely = command != nullptr ? tree_.job(*orphan).listens
+    const bool predates_hooks = orphan->age >= order.since_request + age_resolution;
+    const bool likely = command != nullptr ? tree_.job(*orphan).listens && predates_hooks
                                            : tree_.job(*orphan).cares && orphan->group == order.command;
-    if (orphan != command && likely && orphan->age + 10ms >= order.since_request) begin(node_for(*orphan, &top), now);
+    if (orphan != command && likely) begin(node_for(*orphan, &top), now);
   }
 }
 
@@ -59,6 +61,7 @@ void AppStop::begin(Node& top, Time now) {
     Node& node = &process == top.process ? top : node_for(process, by_pid_.at(process.parent));
     node.role = choice.role;
     node.turn = never;
+    node.doubt = told_.contains(process.id());
     choices_.push_back(choice);
 
     if (choice.role == Role::script) {
@@ -96,7 +99,11 @@ void AppStop::conclude(const TrapWatch& watch, Time now, const ProcessTree& curr
   std::set<const Process*> reached_jobs;
   for (const Process* process : watch.reached()) {
     told_.insert(process->id());
-    while (process->parent != watch.shell().pid) process = tree_.find(process->parent);
+    while (process->parent != watch.shell().pid) {
+      process = tree_.find(process->parent);
+      // The signal came down through any trap in between.
+      if (process->caught.has(SIGTERM) && process->is_shell()) told_.insert(process->id());
+    }
     reached_jobs.insert(process);
   }
   for (const Process* job : reached_jobs) begin(node_for(*job, &shell), now);
@@ -136,7 +143,7 @@ void AppStop::release(Node& heir, Time now) {
     heir.side = !tree_.job(*heir.process).listens && !died_of_stop(parent);
     // What the signal killed outright had no chance to pass it on.
     const bool killed = parent.ending && parent.ending->signal != 0 && !parent.process->caught.has(order_.signal);
-    heir.doubt = !killed;
+    heir.doubt = parent.doubt || !killed;
   }
   const Duration wait = heir.doubt ? std::min(benefit_of_doubt, (order_.deadline - now) / 4) : 0s;
   heir.turn = std::min(heir.turn, now + wait);

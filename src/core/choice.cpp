@@ -14,12 +14,9 @@ Processes those(const Processes& processes, Predicate predicate) {
   return result;
 }
 
-/// A shell starts `job &` with SIGINT ignored and stdin on /dev/null. Node resets the first, so both are checked.
+/// A shell starts `job &` with SIGINT ignored, but Node resets that.
 bool runs_in_background(const Process& job, const Process& shell) {
-  const auto reads_nothing = [](const Process& process) {
-    return process.input == "/dev/null" && process.input_read_only;
-  };
-  return (job.ignored.has(SIGINT) && !shell.ignored.has(SIGINT)) || (reads_nothing(job) && !reads_nothing(shell));
+  return (job.ignored.has(SIGINT) && !shell.ignored.has(SIGINT)) || job.marked_background;
 }
 
 bool has_trap(const ProcessTree& tree, const Process& shell, int signal) {

@@ -1,7 +1,6 @@
 #include "drainit/core/process_tree.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 namespace drainit {
 
@@ -17,9 +16,7 @@ ProcessTree::ProcessTree(std::vector<Process> processes)
 
   for (std::size_t at = processes_.size(); at-- > 0;) {
     const Process& process = processes_[at];
-    std::sort(children_[at].begin(), children_[at].end(), [](const Process* left, const Process* right) {
-      return std::tie(left->started, left->pid) < std::tie(right->started, right->pid);
-    });
+    std::sort(children_[at].begin(), children_[at].end(), [](const Process* left, const Process* right) { return left->older_than(*right); });
 
     Job& job = jobs_[at];
     job = {process.listens, process.serves, process.kind != ProgramKind::runner && process.caught.has(SIGTERM)};

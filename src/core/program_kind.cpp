@@ -84,6 +84,10 @@ ProgramKind classify(std::string_view command_line) {
   if (name.starts_with('-')) name.remove_prefix(1);  // A login shell.
 
   if (among(name, shells)) return classify_shell(arguments.subspan(1));
+  // It signals its whole group, and again when its child ends. But only it knows how its --rewrite options go.
+  if (name == "dumb-init" && arguments.size() > 1 && (arguments[1] == "--" || !arguments[1].starts_with('-'))) {
+    return ProgramKind::runner;
+  }
   if (among(name, runners) || among(title, runners)) return ProgramKind::runner;
   if ((name == "node" || name == "nodejs") && arguments.size() > 1 && !arguments[1].starts_with('-') &&
       is_runner_script(arguments[1])) {

@@ -10,6 +10,11 @@ namespace {
 constexpr Duration wrapper_time = 500ms;
 constexpr Duration reader_time = leftover_time - 100ms;
 
+/// A process that was forked a moment ago has yet to set up its descriptors and handlers.
+bool is_settling(const Process& process) {
+  return process.age < (process.busy() ? 500ms : 30ms);
+}
+
 }  // namespace
 
 std::vector<Delivery> Sweep::step(Time now, const ProcessTree& tree) {
@@ -23,7 +28,7 @@ std::vector<Delivery> Sweep::step(Time now, const ProcessTree& tree) {
     // Something that a leftover started after its signal is part of its clean-up.
     const bool cleans_up = !seen_.contains(process.id()) && told_.contains(tree.find(process.parent)->id());
     const bool reads = tree.reads_pipe(process) && now < began_ + reader_time;
-    if (cleans_up || reads || spared.contains(process.parent)) {
+    if (cleans_up || reads || is_settling(process) || spared.contains(process.parent)) {
       spared.insert(process.pid);
     } else if (!wrappers_.contains(process.id()) || now >= began_ + wrapper_time) {
       told_.insert(process.id());

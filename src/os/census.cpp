@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <map>
 #include <unordered_map>
 
 #include "drainit/core/choice.hpp"
@@ -13,6 +12,8 @@
 
 namespace drainit {
 namespace {
+
+constexpr std::size_t longest_pipeline = 8;
 
 using Owners = std::unordered_multimap<std::uint64_t, Process*>;  // By socket inode.
 
@@ -91,13 +92,40 @@ void mark_listeners(const Owners& owners, const std::vector<Port>& app_ports) {
   if (listening_ports.size() > 1) mark_servers(owners, listening_ports);
 }
 
+bool reads_nothing(const Process& process) {
+  return process.input == "/dev/null" && proc::Descriptors(process.pid).read_only(STDIN_FILENO);
+}
+
+std::optional<int> shell_level(Pid pid) {
+  std::vector<char> buffer(std::size_t{256} * 1024);
+  return parse_shell_level(proc::read_into(proc::open_file(pid, "environ"), buffer));
+}
+
+/// Only a shell's newest jobs can be in the foreground, so only those are looked at.
+void mark_background_jobs(std::vector<Process>& processes) {
+  std::unordered_map<Pid, std::vector<Process*>> jobs_of;
+  for (Process& process : processes) jobs_of[process.parent].push_back(&process);
+  for (const Process& shell : processes) {
+    if (!shell.is_shell()) continue;
+    std::vector<Process*>& jobs = jobs_of[shell.pid];
+    std::sort(jobs.begin(), jobs.end(), [](const Process* left, const Process* right) { return right->older_than(*left); });
+    const bool shell_reads_nothing = reads_nothing(shell);
+    const bool bash = jobs.size() > 1 && proc::program_of(shell.pid).ends_with("/bash");
+    for (Process* job : std::span(jobs).first(std::min(jobs.size(), longest_pipeline))) {
+      // POSIX gives a background job /dev/null for stdin. In `a & b & wait` bash does so only for the first, but it
+      // raises SHLVL only for a job in the foreground.
+      job->marked_background = (!shell_reads_nothing && reads_nothing(*job)) ||
+                               (bash && !job->is_shell() && shell_level(job->pid) == shell_level(shell.pid).value_or(0));
+    }
+  }
+}
+
 Owners read_descriptors(std::vector<Process>& processes, bool with_sockets) {
   Owners owners;
   for (Process& process : processes) {
     const proc::Descriptors descriptors(process.pid);
     process.input = descriptors.link(STDIN_FILENO);
     if (&process == &processes.front()) continue;
-    process.input_read_only = process.input == "/dev/null" && descriptors.read_only(STDIN_FILENO);
     process.output = descriptors.link(STDOUT_FILENO);
     process.errors = descriptors.link(STDERR_FILENO);
     if (with_sockets) descriptors.for_each_socket([&](int /*fd*/, std::uint64_t inode) { owners.emplace(inode, &process); });
@@ -118,6 +146,7 @@ std::optional<ProcessTree> Census::take(Detail detail) const noexcept try {
   if (detail != Detail::names) {
     const Owners owners = read_descriptors(processes, detail == Detail::sockets);
     if (!owners.empty()) mark_listeners(owners, app_ports_);
+    if (detail == Detail::sockets) mark_background_jobs(processes);
   }
   return ProcessTree(std::move(processes));
 } catch (const std::exception&) {

@@ -51,6 +51,10 @@ Fd open_file(Pid pid, std::string_view name) {
   return Fd{::open(path_of(pid, name).c_str(), O_RDONLY | O_CLOEXEC)};
 }
 
+std::string program_of(Pid pid) {
+  return read_link(AT_FDCWD, path_of(pid, "exe").c_str());
+}
+
 std::string_view read_into(const Fd& file, std::span<char> buffer) {
   const ssize_t length = file ? ::pread(file.get(), buffer.data(), buffer.size(), 0) : -1;
   return {buffer.data(), length > 0 ? static_cast<std::size_t>(length) : 0};

@@ -61,6 +61,13 @@ SignalSet parse_pending(std::string_view status) {
   return SignalSet(to_number<std::uint64_t>(next_word(status), 16).value_or(0));
 }
 
+std::optional<int> parse_shell_level(std::string_view environment) {
+  for (const std::string_view entry : words(environment, std::string_view("\0", 1))) {
+    if (entry.starts_with("SHLVL=")) return to_number<int>(entry.substr(6));
+  }
+  return std::nullopt;
+}
+
 std::optional<std::uint64_t> parse_socket_link(std::string_view link) {
   constexpr std::string_view prefix = "socket:[";
   if (!link.starts_with(prefix) || !link.ends_with(']')) return std::nullopt;

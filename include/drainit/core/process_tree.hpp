@@ -41,14 +41,18 @@ struct Process {
 
   // The rest comes from its descriptors, which cost more to read and are left out where no rule needs them.
   std::string input;  ///< As /proc names it: "pipe:[7]", "/dev/null".
-  bool input_read_only = false;
+  bool marked_background = false;  ///< It bears one of the marks that a shell leaves on `job &`.
   std::string output;
   std::string errors;
   bool listens = false;  ///< On a TCP port.
   bool serves = false;   ///< Holds a client from outside the tree, or listens on a port that an option names.
 
   [[nodiscard]] ProcessId id() const { return {pid, started}; }
+  [[nodiscard]] bool older_than(const Process& other) const {
+    return std::pair(started, pid) < std::pair(other.started, other.pid);
+  }
   [[nodiscard]] bool stopped() const { return state == 'T'; }
+  [[nodiscard]] bool busy() const { return state == 'R' || state == 'D'; }
   [[nodiscard]] bool is_shell() const { return kind == ProgramKind::shell || kind == ProgramKind::one_liner; }
 };
 

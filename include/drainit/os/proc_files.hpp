@@ -17,6 +17,9 @@ bool usable();
 
 Fd open_file(Pid pid, std::string_view name);
 
+/// The path of the program that a process runs.
+std::string program_of(Pid pid);
+
 /// Reads from the start of `file`, as much as fits. Empty on failure, with errno set.
 std::string_view read_into(const Fd& file, std::span<char> buffer);
 

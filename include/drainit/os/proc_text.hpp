@@ -16,6 +16,9 @@ std::optional<Process> parse_stat(std::string_view text);
 /// The signals that wait for a process, from /proc/PID/status.
 SignalSet parse_pending(std::string_view status);
 
+/// SHLVL, from /proc/PID/environ.
+std::optional<int> parse_shell_level(std::string_view environment);
+
 /// The inode in a descriptor's link, such as "socket:[123]".
 std::optional<std::uint64_t> parse_socket_link(std::string_view link);
 

@@ -1,0 +1,35 @@
+// Each benchmark measures drainit beside its peers in the same run, and prints a Markdown table.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "support/program.hpp"
+
+namespace drainit::test {
+
+/// `others` are further builds of drainit to measure.
+void bench_cost(const Words& others);
+void bench_relay();
+void bench_tree();
+void bench_shapes();
+/// Returns whether memory and descriptors stayed flat.
+bool soak(Duration length);
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values.at(values.size() / 2);
+}
+
+inline double microseconds(Duration duration) {
+  return std::chrono::duration<double, std::micro>(duration).count();
+}
+
+/// In KiB. Pages of the binary that it has not written to are shared, and do not count.
+inline double private_memory(int pid) {
+  return number_after(read_file(fmt::format("/proc/{}/smaps_rollup", pid)), "\nAnonymous:");
+}
+
+}  // namespace drainit::test

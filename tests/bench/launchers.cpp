@@ -1,0 +1,57 @@
+// How well and how fast the app is found.
+#include "bench.hpp"
+#include "support/shapes.hpp"
+
+namespace drainit::test {
+namespace {
+
+constexpr int tree_rounds = 7;
+
+/// From SIGTERM to its arrival, in ms, for an app whose shell also runs `crowd` other jobs.
+double time_stop(int crowd) {
+  const std::string script = fmt::format("for n in $(seq {}); do sleep 100 & done; {} clock; :", crowd, puppet());
+  Program init(as_pid_1() + Words{binary(), "--drain-delay", "0", "sh", "-c", script});
+  init.await("ready");
+  run({"sleep", "0.5"});  // For the last jobs to start up.
+  const int pid = init.pid();
+  const Time sent = Clock::now();
+  ::kill(pid, SIGTERM);
+  init.await("\nat ");
+  return (number_after(init.output(), "\nat ") / 1000 - microseconds(sent.time_since_epoch())) / 1000;
+}
+
+/// What `ps` takes to list the same processes.
+double time_ps(int crowd) {
+  Program shell({"sh", "-c", fmt::format("for n in $(seq {}); do sleep 100 & done; sleep 0.5; echo ready; wait", crowd)});
+  shell.await("ready");
+  const Time began = Clock::now();
+  run({"sh", "-c", "ps -eo pid,ppid,args >/dev/null"});
+  return microseconds(Clock::now() - began) / 1000;
+}
+
+}  // namespace
+
+void bench_tree() {
+  fmt::print("| Processes | Signal to signal | `ps` over as many | Ratio |\n|---|---|---|---|\n");
+  for (const int crowd : {0, 500, 1000, 2000, 4000}) {
+    std::vector<double> ours;
+    std::vector<double> peer;
+    for (int round = 0; round < tree_rounds; ++round) {
+      ours.push_back(time_stop(crowd));
+      peer.push_back(time_ps(crowd));
+    }
+    fmt::print("| {} | {:.1f} ms | {:.1f} ms | {:.2f} |\n", crowd + 2, median(ours), median(peer), median(ours) / median(peer));
+  }
+}
+
+void bench_shapes() {
+  const std::vector<Shape> shapes = common_shapes();
+  fmt::print("| Init | Shapes held, of {} |\n|---|---|\n", shapes.size());
+  for (const Words& init : {Words{binary(), "--drain-delay", "0"}, Words{"tini"}, Words{"tini", "-g"}, Words{"dumb-init"}, Words{"catatonit"}}) {
+    const auto problems = try_shapes(as_pid_1() + init + Words{"--"}, shapes);
+    fmt::print("| {}{} | {} |\n", std::filesystem::path(init[0]).filename().string(), init.back() == "-g" ? " -g" : "",
+               std::count(problems.begin(), problems.end(), ""));
+  }
+}
+
+}  // namespace drainit::test

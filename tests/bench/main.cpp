@@ -1,0 +1,24 @@
+#include "bench.hpp"
+#include "drainit/cli/values.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace drainit::test;
+  const std::string name = argc > 1 ? argv[1] : "";
+  const Words arguments(argv + std::min(argc, 2), argv + argc);
+  if (name == "soak") return soak(drainit::parse_duration(arguments.empty() ? "15m" : arguments[0])) ? 0 : 1;
+  if (name == "cost") {
+    bench_cost(arguments);
+  } else if (name == "relay") {
+    bench_relay();
+  } else if (name == "tree") {
+    bench_tree();
+  } else if (name == "shapes") {
+    bench_shapes();
+  } else {
+    throw std::runtime_error("usage: tests/run bench cost [BINARY...] | relay | tree | shapes | soak [DURATION]");
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());  // NOLINT(cert-err33-c)
+  return 1;
+}

@@ -1,0 +1,240 @@
+// The deadline always holds.
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <random>
+#include <span>
+
+#include "check.hpp"
+#include "drainit/os/spawn.hpp"
+
+namespace drainit::test {
+namespace {
+
+Words short_stop(const Words& rest) {
+  return drainit({"--drain-delay", "100ms", "--deadline", "600ms"}) + rest;
+}
+
+/// A stubborn app gets its one signal, and is then killed.
+void check_deadline(Program& init) {
+  CHECK(init.stop() == 137);
+  CHECK_MESSAGE(init.count("got 15") == 1, init.output());
+  CHECK_FALSE(init.left_something());
+}
+
+void set_limit(const Program& init, const std::string& limit) {
+  REQUIRE(run({"prlimit", "--pid", std::to_string(init.pid()), limit}).status == 0);
+}
+
+TEST_CASE("whatever stderr is") {
+  const Words place = either_place();
+  const Scratch scratch;
+  const std::string fifo = "f=" + scratch.path("fifo") + "; rm -f $f; mkfifo $f; exec 2<>$f; ";
+  for (const std::string& setup : {fifo + "dd if=/dev/zero of=$f bs=4096 oflag=nonblock 2>/dev/null",
+                                   fifo + "exec 3>$f 2>&3", std::string("exec 2>&-"), std::string("exec 2>/dev/full"),
+                                   "ulimit -f 0; exec 2>" + scratch.path("file")}) {
+    CAPTURE(setup);
+    Program init(place + after(setup) + short_stop({"-v", puppet(), "stubborn"}));
+    init.await("ready");
+    check_deadline(init);
+    CHECK(init.count("got") == 1);
+  }
+}
+
+TEST_CASE("lines that found stderr full arrive once there is room") {
+  Program init(drainit({"--drain-delay", "300ms", "sh", "-c", "trap 'exit 0' TERM; echo ready; head -c 1000000 /dev/zero & sleep 100 & wait"}));
+  eventually("the command starts", [&] { return !children_of(init.pid()).empty() && children_of(children_of(init.pid())[0]).size() == 2; });
+  CHECK(init.stop() == 0);
+  CHECK(init.printed_in_order("draining", "exit status 0"));
+}
+
+TEST_CASE("with descriptors 0 to 2 closed") {
+  const TestPort port;
+  Program init(either_place() + after("exec <&- >&- 2>&-") + short_stop({"--ready-port", port.text, "--ready-when", "started", puppet(), "stubborn"}));
+  await_status(port, "/readyz", 200);
+  CHECK(init.stop() == 137);
+}
+
+TEST_CASE("with descriptors or memory exhausted" * needs_plain_build()) {
+  const Words place = either_place();
+  for (const std::string limit : {"--nofile=1:1", "--as=1:1"}) {
+    CAPTURE(limit);
+    const TestPort probes;
+    const TestPort front;
+    Program init(place + short_stop({"--ready-port", probes.text, "--relay", front.text + ":1", "--on-drain", "true", "--on-exit", "true", puppet(), "stubborn"}));
+    await_status(probes, "/livez", 200);
+    init.await("ready");
+    set_limit(init, limit);
+    // These use up what was left of the heap.
+    std::vector<Connection> clients;
+    for (int count = 0; count < 300; ++count) clients.emplace_back(probes).send("GET /" + std::string(7000, 'x'));
+    const Connection client(front);
+    check_deadline(init);
+  }
+}
+
+TEST_CASE("too few descriptors are refused at the start" * needs_plain_build()) {
+  const Outcome outcome = run(Words{"prlimit", "--nofile=6"} + drainit({"true"}));
+  CHECK(outcome.status == 125);
+  CHECK_CONTAINS(outcome.output, "ulimit -n");
+}
+
+TEST_CASE("with pids exhausted" * needs_other_uid() * needs_plain_build()) {
+  const Words lonely{"setpriv", "--reuid=54321", "--regid=54321", "--clear-groups", "prlimit"};
+  CHECK(run(lonely + Words{"--nproc=1"} + drainit({"true"})).status == 125);
+  Program init(lonely + Words{"--nproc=2"} + short_stop({"--on-drain", "true", puppet(), "stubborn"}));
+  init.await("ready");
+  check_deadline(init);
+  CHECK(init.printed("drain hook failed: cannot start a process"));
+}
+
+TEST_CASE("10,000 silent or dribbling connections do not lock out a probe") {
+  REQUIRE_MESSAGE(raise_descriptor_limit() > 10100, "raise ulimit -Hn");
+  const TestPort port;
+  Program init(short_stop({"--ready-port", port.text, "--ready-when", "started", puppet(), "stubborn"}));
+  init.await("ready");
+  std::vector<Connection> crowd;
+  for (int count = 1; count <= 10000; ++count) {
+    crowd.emplace_back(port).send(count % 2 == 0 ? "" : "GET /rea");
+    if (count % 1000 != 0) continue;
+    for (Connection& dribbler : std::span(crowd).last(400)) dribbler.send("d");
+    // curl gives up when kubelet would.
+    REQUIRE(run({"curl", "-sf", "--max-time", "1", "http://127.0.0.1:" + port.text + "/readyz"}).status == 0);
+  }
+  CHECK(descriptor_count(init.pid()) < 600);
+  check_deadline(init);
+}
+
+TEST_CASE("oversized and random requests are refused") {
+  const TestPort port;
+  Program init(short_stop({"--ready-port", port.text, puppet(), "stubborn"}));
+  init.await("ready");
+  std::string many_fields = "GET / HTTP/1.1\r\n";
+  while (many_fields.size() < 20000) many_fields += "A: b\r\n";
+  for (const std::string& request : {"GET /" + std::string(20000, 'x'), many_fields, std::string(20000, '\n')}) {
+    Connection client(port);
+    client.send(request);
+    CHECK(client.read_response().status == 431);
+  }
+  Connection endless(port);
+  eventually("an endless request is cut off", [&] { return !endless.send(std::string(100000, 'x')); });
+
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  for (int round = 0; round < 500; ++round) {
+    std::string noise(100 + random() % 3000, ' ');
+    for (char& byte : noise) byte = static_cast<char>(random());
+    Connection client(port);
+    client.send(noise);
+    REQUIRE(client.read_response().status == 400);
+  }
+  check_deadline(init);
+}
+
+TEST_CASE("100,000 signals all arrive") {
+  Program init(either_place() + drainit_now({"sh", "-c", puppet() + " count 100000"}));
+  init.await("ready");
+  const int pid = init.pid();
+  for (int sent = 0; sent < 100000;) sent += ::sigqueue(pid, SIGRTMIN, {}) == 0 ? 1 : 0;
+  init.await("all counted");
+  CHECK(init.stop() == 0);
+  CHECK(init.printed("counted 100000"));
+}
+
+TEST_CASE("100,000 orphans are all reaped") {
+  Program init(either_place() + drainit_now({puppet(), "orphans", "100000"}));
+  init.await("ready");
+  eventually("no zombie is left", [&] { return children_of(init.pid()).size() == 1; });
+  CHECK(init.stop() == 0);
+}
+
+TEST_CASE("a tree that keeps forking is killed, and a bystander is not") {
+  // The bystander shares drainit's session and process group.
+  Program shell(as_pid_1() + Words{"sh", "-c", R"(sleep 100 & bystander=$!; "$@" | cat; kill -0 $bystander && echo bystander lives)", "sh"} +
+                short_stop({puppet(), "hop", "8"}));
+  shell.await("ready");
+  for (const int child : children_of(shell.pid())) {
+    if (contains(read_file("/proc/" + std::to_string(child) + "/cmdline"), "--deadline")) ::kill(child, SIGTERM);
+  }
+  // cat ends only when every process that holds its pipe is gone.
+  shell.await("bystander lives");
+  CHECK(shell.printed("exit status 137"));
+  CHECK_FALSE(shell.printed("outlived"));
+}
+
+TEST_CASE("a stopped app is woken for its signal") {
+  Program init(either_place() + drainit_now({"sh", "-c", puppet()}));
+  init.await("ready");
+  const int shell = children_of(init.pid()).at(0);
+  for (const int pid : {children_of(shell).at(0), shell}) {
+    ::kill(pid, SIGSTOP);
+    eventually("it stops", [&] { return state_of(pid) == 'T'; });
+  }
+  CHECK(init.stop() == 0);
+  CHECK(init.printed("nothing killed"));
+}
+
+TEST_CASE("it leaves even if it may not signal the app" * needs_other_uid()) {
+  Program init(as_pid_1() + Words{"setpriv", "--bounding-set=-kill"} + short_stop({"setpriv", "--reuid=65534", puppet()}));
+  init.await("ready");
+  CHECK(init.stop() == 137);
+  CHECK(init.printed("cannot send SIGTERM"));
+  CHECK(init.printed("outlived SIGKILL"));
+}
+
+TEST_CASE("SIGTERM at any moment of start-up" * needs_plain_build()) {
+  Words command = drainit_now({"-q", "sleep", "100"});
+  const std::vector<char*> argv = pointers_to(command);
+  for (int round = 0; round < 10000; ++round) {
+    int pid = 0;
+    REQUIRE(::posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) == 0);
+    for (const Time moment = Clock::now() + round * 200ns; Clock::now() < moment;) {
+    }
+    ::kill(pid, SIGTERM);
+    int status = 0;
+    ::waitpid(pid, &status, 0);
+    // Before drainit's first instruction the signal ends it, and there is no command yet.
+    REQUIRE((WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)) == 143);
+  }
+  CHECK(run({"pgrep", "-x", "sleep"}).output.empty());
+}
+
+TEST_CASE("on a lesser system" * needs_plain_build()) {
+  const Words place = either_place();
+  for (const Words& system : {Words{puppet(), "no-ipv6"}, Words{puppet(), "old-kernel"}, Words{puppet(), "old-seccomp"}, without_proc(),
+                              as_unprivileged()}) {
+    CAPTURE(system.back());
+    const TestPort port;
+    Program init(place + system + short_stop({"--ready-port", port.text, "--ready-when", "started", "--on-exit", "echo hook ran", puppet(), "stubborn"}));
+    init.await("ready");
+    CHECK(get(port, "/readyz").status == 200);
+    check_deadline(init);
+    CHECK(init.printed("\nhook ran"));
+
+    // Behind a launcher, the app still gets its signal, and more time than a leftover.
+    Program launched(place + system + drainit_now({"sh", "-c", "node worker.js; :"}));
+    launched.await("app holding");
+    launched.stop();
+    CHECK(launched.count("app got SIGTERM") == 1);
+    CHECK(launched.printed("app done"));
+  }
+}
+
+TEST_CASE("with the /proc of another PID namespace" * needs_plain_build()) {
+  Program init(Words{"unshare", "--pid", "--fork", "--kill-child"} + short_stop({puppet(), "stubborn"}));
+  init.await("ready");
+  check_deadline(init);
+}
+
+TEST_CASE("in an empty read-only root with no shell" * needs_plain_build()) {
+  const Scratch root;
+  std::filesystem::copy(binary(), root.path("drainit"));
+  std::filesystem::copy(puppet(), root.path("puppet"));
+  Program init(as_pid_1() + after("mount -o bind,ro " + root.path() + " " + root.path()) +
+               Words{"chroot", root.path(), "/drainit", "--deadline", "600ms", "--on-exit", "/drainit --version", "/puppet", "stubborn"});
+  init.await("ready");
+  check_deadline(init);
+  CHECK(init.printed("\ndrainit 0."));
+}
+
+}  // namespace
+}  // namespace drainit::test

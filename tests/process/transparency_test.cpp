@@ -1,0 +1,59 @@
+// The command should not be able to tell that drainit is there.
+#include "check.hpp"
+
+namespace drainit::test {
+namespace {
+
+/// Runs `command` under `setup`, with and without drainit in between.
+void check_same(const Words& setup, const Words& command) {
+  const Outcome direct = run(setup + command);
+  REQUIRE_FALSE(direct.output.empty());
+  const TestPort port;
+  CHECK(run(setup + drainit({"--ready-port", port.text}) + command).output == direct.output);
+}
+
+TEST_CASE("arguments arrive byte for byte") {
+  const Words arguments{"", "--", "--deadline", "-v", "[a,b]", "a b", "'q'", "\xff\xfe", "line\nbreak", "--help"};
+  check_same({}, Words{"printf", "<%s>"} + arguments);
+  check_same({}, {"cat", "/proc/self/cmdline"});
+  CHECK(run(drainit({"--", "printf", "%s", "--"})).output == "--");
+}
+
+TEST_CASE("the environment, directory, umask and limits are unchanged") {
+  check_same({"env", "EMPTY=", "DRAINIT_DEADLINE=9s", "ODD=a\nb"}, {"env"});
+  check_same(after("umask 027; ulimit -Sn 500"), {"sh", "-c", "pwd; umask; ulimit -Sn"});
+}
+
+TEST_CASE("the signal mask and dispositions are the inherited ones") {
+  const Words show{"grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"};
+  check_same({}, show);
+  check_same({"env", "--ignore-signal=HUP,CHLD,PIPE", "--block-signal=USR1,RTMIN"}, show);
+  CHECK(run(Words{"env", "--ignore-signal=CHLD"} + drainit({"sh", "-c", "exit 9"})).status == 9);
+}
+
+TEST_CASE("the command has the inherited descriptors and no others") {
+  check_same(after("exec 3</dev/null 50</dev/null"), {"ls", "/proc/self/fd"});
+  check_same(after("exec <&- 2>&-"), {"sh", "-c", "for n in 0 1 2 3; do [ -e /proc/$$/fd/$n ] && echo $n; done"});
+  CHECK(run({"sh", "-c", "printf 'a\\0b' | " + binary() + " cat"}).output == std::string("a\0b", 3));
+}
+
+TEST_CASE("drainit holds neither the inherited descriptors nor the directory") {
+  Program init(after("exec 50<app.js") + drainit({puppet()}));
+  init.await("ready");
+  const std::filesystem::path own = "/proc/" + std::to_string(init.pid());
+  eventually("it leaves the directory", [&] { return read_symlink(own / "cwd") == "/"; });
+  CHECK_FALSE(exists(own / "fd/50"));
+}
+
+TEST_CASE("LISTEN_PID follows the sockets to the command") {
+  CHECK(run(after("export LISTEN_PID=$$") + drainit({"sh", "-c", "[ $LISTEN_PID = $$ ]"})).status == 0);
+  CHECK(run(after("export LISTEN_PID=77777") + drainit({"printenv", "LISTEN_PID"})).output == "77777\n");
+}
+
+TEST_CASE("a script with no #! line runs") {
+  const Scratch scratch;
+  CHECK(run(drainit({scratch.write("plain", "echo \"$1\""), "a b"})).output == "a b\n");
+}
+
+}  // namespace
+}  // namespace drainit::test

@@ -1,0 +1,69 @@
+#include "support/servers.hpp"
+
+#include <fmt/core.h>
+
+#include "drainit/core/text.hpp"
+
+namespace drainit::test {
+
+Words nginx(const Scratch& scratch, const TestPort& port) {
+  std::string temporary_folders;
+  for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"}) {
+    temporary_folders += fmt::format("{}_temp_path {};", kind, scratch.path());
+  }
+  const std::string config = fmt::format(R"(
+    daemon off; user root; pid {0}nginx.pid; worker_rlimit_nofile 16000;
+    events {{ worker_connections 15000; }}
+    http {{
+      access_log off; sendfile on; keepalive_requests 100000000; keepalive_timeout 600; {2}
+      server {{
+        listen 127.0.0.1:{1} backlog=4096; root {0};
+        location = / {{ return 200 "ok"; }}
+        location = /slow {{ limit_rate 100k; }}
+      }}
+    }})", scratch.path(), port.text, temporary_folders);
+  return {"nginx", "-e", "stderr", "-c", scratch.write("nginx.conf", config)};
+}
+
+Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& backend, const std::string& mode) {
+  const std::string config = fmt::format(R"(
+    global
+      nbthread 1
+      maxconn 2000
+    defaults
+      mode {}
+      retries 0
+      timeout connect 5s
+      timeout client 60s
+      timeout server 60s
+    frontend front
+      bind 127.0.0.1:{}
+      default_backend back
+    backend back
+      {}
+)", mode, port.text, backend);
+  return {"haproxy", "-db", "-f", scratch.write("haproxy.cfg", config)};
+}
+
+Words hey(const TestPort& port, const Words& options) {
+  return Words{"hey", "-z", "60s", "-c", "10", "-q", "50"} + options + Words{"http://127.0.0.1:" + port.text + "/"};
+}
+
+Tally tally(Program& hey) {
+  if (hey.running()) hey.signal(SIGINT);
+  hey.wait();
+  const std::string& report = hey.output();
+  // Lines read "[200] 12 responses" under the first heading, and "[12] some error" under the second.
+  Tally result;
+  bool errors = false;
+  for (std::string_view line : words(std::string_view(report).substr(report.find("Status code distribution")), "\n")) {
+    errors = errors || line.starts_with("Error distribution");
+    const auto first = to_number<long>(next_word(line, " \t[]"));
+    if (!first) continue;
+    const long count = errors ? *first : to_number<long>(next_word(line, " \t[]")).value_or(0);
+    (!errors && *first == 200 ? result.served : result.lost) += count;
+  }
+  return result;
+}
+
+}  // namespace drainit::test

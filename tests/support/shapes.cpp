@@ -1,0 +1,194 @@
+#include "support/shapes.hpp"
+
+#include <sys/utsname.h>
+
+#include <atomic>
+#include <thread>
+
+#include "support/network.hpp"
+
+namespace drainit::test {
+namespace {
+
+constexpr int side_by_side = 8;
+constexpr const char* side_told = "side got SIGTERM";
+
+Words sh(const std::string& script) {
+  return {"dash", "-c", script};
+}
+
+Words bash(const std::string& script) {
+  return {"bash", "-c", script};
+}
+
+Words ash(const std::string& script) {
+  return {"busybox", "ash", "-c", script};
+}
+
+std::string trap(const std::string& handler, const std::string& app = "node app.js") {
+  return "trap '" + handler + "' TERM; " + app + " & pid=$!; wait $pid";
+}
+
+Words python(const std::string& style, const Words& command = {"node", "app.js"}) {
+  return Words{"python3", "launcher.py", style} + command;
+}
+
+/// Before Linux 6.15, the status of an app that a launcher has reaped cannot be had.
+bool kernel_keeps_statuses() {
+  utsname system{};
+  ::uname(&system);
+  const std::string release = system.release;
+  return std::pair(std::stoi(release), std::stoi(release.substr(release.find('.') + 1))) >= std::pair(6, 15);
+}
+
+std::string judge(const Shape& shape, Program& init, const TestPort& port) {
+  init.await("app listening");
+  if (shape.also == side_told) init.await("side up");
+  Connection client(port);
+  if (!shape.path.empty()) client.send(request_for(shape.path));
+  init.await("app holding");
+
+  const int status = init.stop();
+  const bool launchers_status = !kernel_keeps_statuses() && (status <= 2 || status == 143);
+  if (!init.printed("app done")) return "the app did not finish its clean-up";
+  if (!shape.path.empty() && client.read_response().body != "finished") return "the request was lost";
+  if (init.count("app got") != 1) return "the app got " + std::to_string(init.count("app got")) + " signals";
+  if (init.count("app listening") != 1) return "the app was restarted";
+  if (!shape.also.empty() && !init.printed_in_order("app done", shape.also)) return "no '" + shape.also + "' after the app";
+  if (status != shape.status && !launchers_status) return "the status is " + std::to_string(status);
+  return init.left_something() ? "something is left running" : "";
+}
+
+std::string try_shape(const Words& init_command, const Shape& shape) {
+  const TestPort port;
+  const TestPort side_port;
+  const Scratch home;
+  Program init(init_command + shape.command,
+               {.variables = {"PORT=" + port.text, "SIDE_PORT=" + side_port.text, "STATUS=7", "HOME=" + home.path(),
+                              "TMPDIR=" + home.path()}});
+  try {
+    const std::string problem = judge(shape, init, port);
+    return problem.empty() ? "" : problem + "\n" + init.output();
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+std::vector<Shape> common_shapes() {
+  const std::string with_bash = "npm_config_script_shell=/bin/bash";
+  const std::string job = "echo app listening; echo app holding; sleep 1.5 || exit 1";
+  return {
+      {"the app itself", {"node", "app.js"}},
+      {"a node cluster", {"node", "cluster.js"}},
+      {"gunicorn", {"gunicorn", "-c", "wsgi.py", "wsgi:app"}, "/slow", 0},
+      {"dash -c", sh("node app.js")},
+      {"bash -c with a second command", bash("node app.js; echo done")},
+      {"ash -c with a second command", ash("node app.js; echo done")},
+      {"a script without exec", {"./no-exec.sh"}},
+      {"a restart loop", sh("while true; do node app.js; done")},
+      {"app & tail -f", sh("node app.js & tail -f /dev/null")},
+      {"trap: kill and wait", bash(trap("kill $pid; wait"))},
+      {"trap: kill alone", bash(trap("kill $pid"))},
+      {"trap: kill late", bash(trap("sleep 0.6; kill $pid; wait $pid"))},
+      {"trap: exit without kill", bash(trap("exit 0"))},
+      {"trap: works on after the app", bash(trap("kill $pid; wait $pid; s=$?; sleep 1.3 && echo trap done; exit $s")),
+       "/slow", 7, "trap done"},
+      {"trap under set -m", bash("set -m; " + trap("kill $pid; wait $pid"))},
+      {"trap behind a foreground app", bash("trap 'echo trapped' TERM; node app.js")},
+      {"a shell that is the worker",
+       sh("trap 'echo app got TERM; stop=1' TERM; until [ $stop ]; do " + job + "; done; echo app done; exit 7"), ""},
+      {"app | tee", sh("node app.js | tee /dev/null")},
+      {"a slow log reader", bash("exec > >(while read -r line; do sleep 0.2; echo \"$line\"; done); exec node app.js")},
+      {"proxy & app", sh("node side.js & node app.js"), "/slow", 7, side_told},
+      {"app & proxy & wait", sh("node app.js & node side.js & wait"), "/slow", 7, side_told},
+      {"a setsid daemon", sh("setsid -f node side.js; exec node app.js"), "/slow", 7, side_told},
+      {"a side process that ignores TERM", sh("node side.js stubborn & node app.js"), "/slow", 7, side_told},
+      {"npm start over dash", {"npm", "start"}},
+      {"npm start over bash", {"env", with_bash, "npm", "start"}},
+      {"npx", {"npx", "-c", "node app.js"}},
+      {"nested npm run", {"npm", "run", "nested"}},
+      {"npm over cross-env over tsx", {"npm", "run", "typescript"}},
+      {"yarn over dash", {"yarn", "start"}},
+      {"yarn over bash", {"env", with_bash, "yarn", "start"}},
+      {"pnpm", {"pnpm", "start"}},
+      {"tsx with a busy event loop", {"tsx", "typed.ts"}, "/busy"},
+      {"nodemon", {"nodemon", "--watch", "app.js", "app.js"}},
+      {"concurrently", {"concurrently", "node app.js"}},
+      {"npm start, with a helper of the app's", {"npm", "start"}, "/helper"},
+      {"a Python launcher with no handler", python("plain")},
+  };
+}
+
+std::vector<Shape> rarer_shapes() {
+  const std::string forward = "kill $pid; wait $pid";
+  return {
+      {"make", {"make"}},
+      {"timeout", {"timeout", "100", "node", "app.js"}},
+      {"flock", {"flock", "-s", "app.js", "node", "app.js"}},
+      {"xargs", sh("echo app.js | xargs node")},
+      {"tini", {"tini", "-s", "--", "node", "app.js"}},
+      {"tini over npm", {"tini", "-s", "--", "npm", "start"}},
+      {"dumb-init over a script", {"dumb-init", "./no-exec.sh"}},
+      {"drainit over npm", {binary(), "--drain-delay", "0", "npm", "start"}},
+      {"dotenv", {"dotenv", "--", "node", "app.js"}},
+      {"run-s", {"run-s", "prepare-only", "start"}},
+      {"npm over a && chain", {"npm", "run", "chain"}},
+      {"npm over a script", {"npm", "run", "script"}},
+      {"npm over a pipe", {"npm", "run", "logged"}},
+      {"concurrently over a && chain", {"concurrently", "true && node app.js"}},
+      {"zsh", {"zsh", "-fc", "node app.js; echo done"}},
+      {"a subshell in a loop", bash("while :; do (node app.js; :); done")},
+      {"bash with an EXIT trap", bash("trap 'echo bye' EXIT; node app.js; :")},
+      {"a shell that ignores TERM", sh("trap '' TERM; node app.js; exit $?")},
+      {"trap in dash", sh(trap(forward))},
+      {"trap in ash", ash(trap(forward))},
+      {"trap in ash: kill late", ash(trap("sleep 0.6; " + forward))},
+      {"trap: kill 0", bash(trap("trap : TERM; kill 0; wait"))},
+      {"trap: another signal", bash(trap("kill -INT $pid; wait $pid"))},
+      {"trap: its own status", bash(trap(forward + "; exit 3")), "/slow", 3},
+      {"trap: kill late and leave", sh(trap("sleep 0.6; kill $pid"))},
+      {"trap: leave late without kill", sh(trap("sleep 0.6; exit 0"))},
+      {"trap over npm", bash(trap(forward, "npm start"))},
+      {"trap over a trap", bash(trap(forward, R"(sh -c "trap 'kill \$!; wait \$!' TERM; node app.js & wait")"))},
+      {"trap behind a sleep loop", bash("trap '" + forward + "; exit' TERM; node app.js & pid=$!; while :; do sleep 1; done")},
+      {"trap behind tail -f", sh("trap '" + forward + "; exit' TERM; node app.js & pid=$!; tail -f /dev/null")},
+      {"trap that names the worker, beside a proxy", bash("node side.js listen & " + trap(forward, "node worker.js")), "", 7, side_told},
+      {"trap behind a foreground worker", sh("trap : TERM; node worker.js"), ""},
+      {"a listening proxy & app", bash("node side.js listen & node app.js; :"), "/slow", 7, side_told},
+      {"app & a listening proxy & wait", bash("node app.js & node side.js listen & wait"), "/slow", 7, side_told},
+      {"app & proxy & wait in a bash function", bash("f() { node app.js & node side.js & wait; }; f"), "/slow", 7, side_told},
+      {"a listening proxy & a worker", bash("node side.js listen & node worker.js; :"), "", 7, side_told},
+      {"a worker & sleep", sh("node worker.js & sleep 100"), ""},
+      {"a worker under npm", {"env", "APP=worker.js", "npm", "start"}, ""},
+      {"a daemon, then tail -f", sh("setsid -f node app.js; exec tail -f /dev/null")},
+      {"a pipe into the app", sh("tail -f /dev/null | node app.js")},
+      {"two log pipes", bash("node app.js 2>&1 | cat | tee /dev/null")},
+      {"a named pipe for the log", sh("mkfifo $HOME/log; cat <$HOME/log & node app.js >$HOME/log")},
+      {"an unknown launcher that forwards", python("forward")},
+      {"an unknown launcher that forwards late", python("forward-late")},
+      {"an unknown launcher that forwards and leaves", python("forward-and-leave")},
+      {"an unknown launcher that just leaves", python("leave")},
+      {"an unknown launcher that swallows the signal", python("swallow")},
+      {"an unknown launcher that forwards to a shell", python("forward", sh("node app.js"))},
+      {"an unknown launcher over another", python("forward", python("plain"))},
+      {"an unknown launcher over a worker", python("plain", {"node", "worker.js"}), ""},
+  };
+}
+
+std::vector<std::string> try_shapes(const Words& init, const std::vector<Shape>& shapes) {
+  std::vector<std::string> problems(shapes.size());
+  std::atomic<std::size_t> next = 0;
+  {
+    std::vector<std::jthread> threads(side_by_side);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (std::size_t at = next++; at < shapes.size(); at = next++) problems[at] = try_shape(init, shapes[at]);
+      });
+    }
+  }
+  return problems;
+}
+
+}  // namespace drainit::test

@@ -1,0 +1,74 @@
+#include "drainit/cli/invocation.hpp"
+
+#include <doctest/doctest.h>
+
+#include "support/program.hpp"
+
+namespace drainit::test {
+namespace {
+
+Settings settings_for(const Words& options, Words variables = {}) {
+  Words arguments = Words{"drainit"} + options + Words{"app", "--deadline"};
+  std::vector<char*> argv = pointers_to(arguments);
+  Settings settings = read_invocation(argv.data(), pointers_to(variables).data()).settings;
+  CHECK(std::string(settings.command[0]) == "app");
+  settings.command = nullptr;
+  return settings;
+}
+
+std::pair<Duration, Duration> timing_for(const Words& options, const Words& variables = {}) {
+  const Timing timing = settings_for(options, variables).timing;
+  return {timing.delay, timing.deadline};
+}
+
+TEST_CASE("the delay and the deadline give each other their defaults") {
+  using Pair = std::pair<Duration, Duration>;
+  CHECK(timing_for({}) == Pair(5s, 25s));
+  CHECK(timing_for({"--drain-delay=1m"}) == Pair(60s, 80s));
+  CHECK(timing_for({"--deadline", "4"}) == Pair(2s, 4s));
+  CHECK(timing_for({"--deadline 60s"}) == Pair(5s, 60s));
+  CHECK(timing_for({}, {"FLY_APP_NAME=x"}) == Pair(0s, 20s));
+  CHECK(timing_for({"--drain-delay", "2"}, {"NOMAD_ALLOC_ID=x"}) == Pair(2s, 22s));
+  CHECK_THROWS_WITH(timing_for({"--drain-delay", "5", "--deadline", "5"}), doctest::Contains("--deadline"));
+}
+
+TEST_CASE("the command line wins over a variable, even a bad one") {
+  CHECK(timing_for({}, {"DRAINIT_DRAIN_DELAY=1s\r"}).first == 1s);
+  CHECK(timing_for({"--drain-delay", "3", "--drain-delay", "2"}, {"DRAINIT_DRAIN_DELAY=bad"}).first == 2s);
+  CHECK(settings_for({"--on-exit", "a"}, {"DRAINIT_ON_EXIT=b"}).on_exit == Words{"a"});
+  CHECK(settings_for({"-c"}, {"TINI_KILL_PROCESS_GROUP=1"}).aim == Aim::child);
+}
+
+TEST_CASE("some variables count as unset") {
+  for (const char* variable : {"DRAINIT_READY_PORT=", "DRAINIT_READY_PORT= \r", "DRAINIT_READY_PORT=\"\"", "DRAINIT_READY_PORT=tcp://10.0.0.1:80",
+                               "DRAINIT_READY_PORT_80_TCP=80", "DRAINIT_VERSION=1.0", "DRAINIT_PROBE=1"}) {
+    CHECK(settings_for({}, {variable}).ready_port.port == 0);
+  }
+}
+
+TEST_CASE("repeatable options") {
+  const Words hooks{"[ -f a,b ]", "[[a]]", "--help", "echo 'x'"};
+  CHECK(settings_for({"--on-exit", hooks[0], "--on-exit", hooks[1], "--on-exit", hooks[2], "--on-exit=" + hooks[3]}).on_exit == hooks);
+  CHECK(settings_for({}, {"DRAINIT_ON_DRAIN=a, b\r\nc\r"}).on_drain == Words{"a, b", "c"});
+  CHECK(settings_for({}, {"DRAINIT_RELAY=80:3000, 81:3001"}).relays.size() == 2);
+  CHECK(settings_for({"-sge", "143", "-e1"}).success_codes.count() == 2);
+}
+
+TEST_CASE("the variables of tini and dumb-init") {
+  CHECK(settings_for({}, {"TINI_KILL_PROCESS_GROUP=1", "TINI_SUBREAPER=1"}).aim == Aim::group);
+  CHECK(settings_for({}, {"DUMB_INIT_SETSID=0"}).aim == Aim::child);
+  CHECK(settings_for({}, {"TINI_VERBOSITY=0"}).log_level == LogLevel::error);
+  CHECK(settings_for({}, {"DUMB_INIT_DEBUG=1"}).log_level == LogLevel::debug);
+  CHECK(settings_for({"-vvv"}).log_level == LogLevel::debug);
+  CHECK(settings_for({}, {"DRAINIT_VERBOSE=false"}).log_level == LogLevel::info);
+}
+
+TEST_CASE("ports that would lead back to drainit are refused") {
+  CHECK_THROWS_WITH(settings_for({"--relay", "80:80"}), doctest::Contains("a port of its own"));
+  CHECK_THROWS(settings_for({"--relay", "80:81", "--ready-port", "81"}));
+  CHECK_THROWS(settings_for({"--relay", "80:3000", "--ready-when", "tcp:80"}));
+  CHECK_THROWS(settings_for({"--ready-port", "81", "--ready-when", "http://localhost:81/"}));
+}
+
+}  // namespace
+}  // namespace drainit::test

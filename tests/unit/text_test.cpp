@@ -1,0 +1,55 @@
+#include "drainit/core/text.hpp"
+
+#include <doctest/doctest.h>
+
+#include "drainit/os/proc_text.hpp"
+
+namespace drainit {
+namespace {
+
+TEST_CASE("durations are written as they would be typed") {
+  CHECK(duration_text(0s) == "0s");
+  CHECK(duration_text(250ms) == "250ms");
+  CHECK(duration_text(1050ms) == "1.05s");
+  CHECK(duration_text(20s) == "20s");
+}
+
+TEST_CASE("text stays one line of valid UTF-8") {
+  CHECK(printable("caf\xc3\xa9 \xf0\x9f\x98\x80") == "caf\xc3\xa9 \xf0\x9f\x98\x80");
+  CHECK(printable("a\nb\r\x1b\x7f") == R"(a\nb\x0d\x1b\x7f)");
+  // Cut short, overlong, a surrogate, a C1 control and a line separator.
+  CHECK(printable("\xe2\x82 \xc0\xaf \xed\xa0\x80 \xc2\x9b \xe2\x80\xa8") == R"(\xe2\x82 \xc0\xaf \xed\xa0\x80 \xc2\x9b \xe2\x80\xa8)");
+  CHECK(json_string("\"\\\t\xff") == R"("\"\\\u0009\u00ff")");
+}
+
+TEST_CASE("a process's name cannot pass for other fields of its stat") {
+  const std::string rest = " 7 8 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 12345 0 0 0 0 0 0 0 0 0 0 2 16384 0";
+  const auto process = parse_stat("42 (a) Z 1 (\n) T" + rest);
+  REQUIRE(process);
+  CHECK(process->name == "a) Z 1 (\n");
+  CHECK(process->id() == ProcessId{42, 12345});
+  CHECK(process->parent == 7);
+  CHECK(process->group == 8);
+  CHECK(process->stopped());
+  CHECK(process->ignored.has(SIGINT));
+  CHECK(process->caught.has(SIGTERM));
+  CHECK_FALSE(parse_stat("42 (zombie) Z" + rest));
+  CHECK_FALSE(parse_stat("42 (cut short) S 7"));
+}
+
+TEST_CASE("the other files of /proc") {
+  CHECK(parse_pending("Name:\tx\nSigPnd:\t0000000000000001\nShdPnd:\t0000000000004000\n").has(SIGTERM));
+  CHECK(parse_socket_link("socket:[123]") == 123U);
+  CHECK_FALSE(parse_socket_link("pipe:[123]"));
+  CHECK(parse_shell_level(std::string_view("MY_SHLVL=1\0SHLVL=2\0", 19)) == 2);
+
+  const auto socket = parse_tcp_line("   0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000  1000   0 777 1 0");
+  REQUIRE(socket);
+  CHECK(socket->listening);
+  CHECK(socket->local_port == 8080);
+  CHECK(socket->inode == 777);
+  CHECK_FALSE(parse_tcp_line("  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode"));
+}
+
+}  // namespace
+}  // namespace drainit
