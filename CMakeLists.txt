@@ -23,6 +23,8 @@ if(DRAINIT_SANITIZE OR DRAINIT_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# tools/release gives the headers another way, since beside them lie those of the wrong C library.
+list(APPEND CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES ${DRAINIT_IGNORED_INCLUDES})
 find_package(CLI11 2.1 CONFIG REQUIRED)
 find_package(fmt 9 CONFIG REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)
@@ -35,9 +37,11 @@ add_library(drainit_lib OBJECT
   src/core/app_stop.cpp src/core/choice.cpp src/core/lifecycle.cpp src/core/process_tree.cpp src/core/program_kind.cpp
   src/core/signals.cpp src/core/sweep.cpp src/core/text.cpp src/core/trap_watch.cpp
   src/net/app_routes.cpp src/net/conversation.cpp src/net/framer.cpp src/net/listener.cpp src/net/loop.cpp
-  src/net/port_check.cpp src/net/probe_server.cpp src/net/readiness.cpp src/net/relay.cpp src/net/relay_connection.cpp
+  src/net/network.cpp src/net/port_check.cpp src/net/probe_server.cpp src/net/readiness.cpp src/net/relay.cpp
+  src/net/relay_connection.cpp
   src/os/census.cpp src/os/descendants.cpp src/os/fd.cpp src/os/hooks.cpp src/os/listener_search.cpp src/os/log.cpp
-  src/os/proc_files.cpp src/os/proc_text.cpp src/os/signal_queue.cpp src/os/spawn.cpp src/os/terminal.cpp
+  src/os/proc_files.cpp src/os/proc_text.cpp src/os/process_details.cpp src/os/signal_queue.cpp src/os/spawn.cpp
+  src/os/terminal.cpp
   src/forwarder.cpp src/report.cpp src/stopper.cpp src/supervisor.cpp)
 target_include_directories(drainit_lib PUBLIC include ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(drainit_lib PUBLIC CLI11::CLI11 fmt::fmt-header-only Boost::headers)
@@ -63,6 +67,13 @@ include(GNUInstallDirs)
 install(TARGETS drainit)
 install(FILES man/drainit.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(FILES ${DRAINIT_NOTICES} DESTINATION ${CMAKE_INSTALL_DOCDIR})  # tools/release collects these.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The drainit authors")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+include(CPack)
 
 if(DRAINIT_TESTS)
   enable_testing()

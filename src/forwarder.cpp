@@ -10,7 +10,7 @@
 namespace drainit {
 
 void Forwarder::forward(int signal, bool command_alive) {
-  log::debug("forward", "forwarding SIG{}", signal_name(signal));
+  if (log::enabled(LogLevel::debug)) log::debug("forward", "forwarding SIG{}", signal_name(signal));
   if (aim_ == Aim::group) return signal_group(command_, signal);
   if (command_alive && (aim_ == Aim::child || command_is_recipient(signal))) return signal_child(command_, signal);
   if (aim_ == Aim::child) return;
@@ -41,7 +41,7 @@ bool Forwarder::command_is_recipient(int signal) {
 
 bool Forwarder::plan(Route& route, int signal) const {
   const Time began = Clock::now();
-  const auto tree = census_->take(Census::Detail::to_choose);
+  const auto tree = census_->take(Census::Detail::to_choose, signal);
   if (!tree) return false;
 
   // If a launcher has died of the stop, its app is now a child of drainit.

@@ -27,7 +27,8 @@ int run_probe(Address address) {
     std::array<char, 16384> buffer{};
     address = ready_port_in(std::string(proc::read_into(proc::open_file(1, "cmdline"), buffer)));
   }
-  if (address.port == 0) throw std::runtime_error("--probe needs the port: give --ready-port 8081, or set DRAINIT_READY_PORT");
+  if (address.port == 0)
+    throw std::runtime_error("--probe needs the port: give --ready-port 8081, or set DRAINIT_READY_PORT");
   return probe(address);
 }
 

@@ -17,14 +17,16 @@ std::string describe(const Process& process) {
 
 std::string account_of(const Traffic& traffic, Time began, Duration delay, std::vector<log::Field>& fields) {
   fields.insert(fields.end(), {{"requests_served", traffic.served}, {"requests_cut", traffic.cut}});
-  const std::string counts = fmt::format("; relay: {} requests served in the drain, {} cut, ", traffic.served, traffic.cut);
+  const std::string counts =
+      fmt::format("; relay: {} requests served in the drain, {} cut, ", traffic.served, traffic.cut);
   if (traffic.last_connection == never) return counts + "no new connection";
 
   const Duration last = traffic.last_connection - began;
   fields.emplace_back("last_connection_ms", milliseconds(last));
   const bool close_call = last >= delay * 4 / 5;
-  return fmt::format("{}last new connection after {}{}", counts, duration_text(last),
-                     close_call ? fmt::format(", close to or past the delay of {}: raise --drain-delay", duration_text(delay)) : "");
+  return fmt::format(
+      "{}last new connection after {}{}", counts, duration_text(last),
+      close_call ? fmt::format(", close to or past the delay of {}: raise --drain-delay", duration_text(delay)) : "");
 }
 
 }  // namespace
@@ -57,23 +59,27 @@ void log_tree(const ProcessTree& tree, const std::vector<Choice>& choices) {
 
     const auto role = roles.find(process);
     log::debug("tree", "{:{}}{}{}: {}", "", 2 * depth, describe(*process), process->listens ? ", listening" : "",
-               role != roles.end() ? reason(role->second)
-               : tree.reads_output(*process) ? "reads another's output: left to finish" : "left for now");
+               role != roles.end()           ? reason(role->second)
+               : tree.reads_output(*process) ? "reads another's output: left to finish"
+                                             : "left for now");
   }
   if (!open.empty()) log::debug("tree", "  ... {} processes in all", tree.descendants().size());
 }
 
 void Report::draining(int signal, bool from_keyboard, Duration delay) {
   delay_ = delay;
-  log::write(LogLevel::info, "draining",
-             fmt::format("SIG{}: draining for {}, deadline in {}{}", signal_name(signal), duration_text(delay_),
-                         duration_text(deadline_), from_keyboard ? "; Ctrl-C again moves on" : ""),
-             {{"signal", signal_name(signal)}, {"delay_ms", milliseconds(delay_)}, {"deadline_ms", milliseconds(deadline_)}});
+  log::write(
+      LogLevel::info, "draining",
+      fmt::format("SIG{}: draining for {}, deadline in {}{}", signal_name(signal), duration_text(delay_),
+                  duration_text(deadline_), from_keyboard ? "; Ctrl-C again moves on" : ""),
+      {{"signal", signal_name(signal)}, {"delay_ms", milliseconds(delay_)}, {"deadline_ms", milliseconds(deadline_)}});
 }
 
 void Report::hurried(Phase phase) {
   log::info("hurried", "Ctrl-C again: {}",
-            phase == Phase::draining ? "ending the drain now" : phase <= Phase::sweeping ? "killing now" : "leaving now");
+            phase == Phase::draining   ? "ending the drain now"
+            : phase <= Phase::sweeping ? "killing now"
+                                       : "leaving now");
 }
 
 void Report::killing(const std::optional<ProcessTree>& tree, bool app_remains, bool at_deadline) {
@@ -83,8 +89,9 @@ void Report::killing(const std::optional<ProcessTree>& tree, bool app_remains, b
   }
   killed_ = victims.empty() ? std::vector<std::string>{"all that is left"} : describe(victims);
 
-  const std::string cause = at_deadline ? fmt::format("the deadline of {} has passed", duration_text(deadline_))
-                            : app_remains ? "interrupted" : "still running after the app";
+  const std::string cause = at_deadline   ? fmt::format("the deadline of {} has passed", duration_text(deadline_))
+                            : app_remains ? "interrupted"
+                                          : "still running after the app";
   const std::string message = fmt::format("{}: killing {}", cause, joined(killed_));
   if (at_deadline && app_remains) {
     log::failure("killing", message, {{"processes", killed_}});
@@ -111,8 +118,11 @@ void Report::summary(int status, int failed_hooks, const std::optional<Traffic>&
   const Duration total = *start_of(Phase::done) - began();
   std::vector<log::Field> fields{{"status", status}, {"total_ms", milliseconds(total)}};
   std::vector<std::string> phases;
-  for (const auto& [phase, name] : {std::pair{Phase::draining, "drain"}, {Phase::stopping, "stop"}, {Phase::sweeping, "leftovers"},
-                                    {Phase::killing, "kill"}, {Phase::finishing, "finish"}}) {
+  for (const auto& [phase, name] : {std::pair{Phase::draining, "drain"},
+                                    {Phase::stopping, "stop"},
+                                    {Phase::sweeping, "leftovers"},
+                                    {Phase::killing, "kill"},
+                                    {Phase::finishing, "finish"}}) {
     const Duration length = length_of(phase);
     fields.emplace_back(fmt::format("{}_ms", name), milliseconds(length));
     if (phase <= Phase::stopping ? start_of(phase).has_value() : milliseconds(length) > 0) {

@@ -20,7 +20,7 @@ void Stopper::stop(const AppStop::Order& order, bool signal_whole_group) {
   task_ = Task::stop;
   signal_ = order.signal;
   rest_signalled_ = order.group_has_signal;
-  auto tree = census_->take(Census::Detail::to_choose);
+  auto tree = census_->take(Census::Detail::to_choose, signal_);
   reap_();
   try {
     if (tree) app_stop_.emplace(std::move(*tree), order, Clock::now());
@@ -82,7 +82,7 @@ void Stopper::tick(Time now) {
     step_sweep(now);
     interval = sweep_interval;
   } else if (task_ == Task::kill) {
-    kill_descendants(command_);
+    kill_descendants(command_, *census_);
     interval = kill_interval;
   }
   // Snapshots of a large tree take a while, and must not crowd out the rest of the loop.

@@ -1,13 +1,12 @@
 #include "drainit/supervisor.hpp"
 
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
+#include <algorithm>
 
+#include "drainit/core/attempt.hpp"
 #include "drainit/forwarder.hpp"
-#include "drainit/net/probe_server.hpp"
-#include "drainit/net/relay.hpp"
+#include "drainit/net/network.hpp"
 #include "drainit/os/hooks.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/signal_queue.hpp"
@@ -20,129 +19,88 @@ namespace drainit {
 namespace {
 
 constexpr int killed_status = 128 + SIGKILL;
-
-// Three for the loop, two to read /proc and one for the terminal.
+constexpr int signals_per_turn = 64;
+// Three for Asio, two to read /proc and one for the terminal.
 constexpr std::size_t essential_descriptors = 6;
-// Connections never take the descriptors that signals, /proc and hooks need.
-constexpr std::size_t reserved_descriptors = 32;
-constexpr std::size_t most_probe_connections = 512;
 
-/// Everything that can fail for a reason that the user must fix, done before the command starts.
-struct Prepared {
-  explicit Prepared(const Settings& settings) : signals(open_signal_queue()) {
-    if (settings.ready_port.port != 0) probe_port = bind_port(settings.ready_port, "--ready-port");
-    for (const RelaySpec& relay : settings.relays) relay_ports.push_back(bind_port(relay.listen, "--relay"));
-    require_descriptors(essential_descriptors);
-  }
-
-  [[nodiscard]] std::vector<int> descriptors() const {
-    std::vector<int> all{signals.get(), probe_port.fd.get()};
-    for (const BoundPort& port : relay_ports) all.push_back(port.fd.get());
-    return all;
-  }
-
-  Fd signals;
-  BoundPort probe_port;
-  std::vector<BoundPort> relay_ports;
-};
-
-/// Feeds events to the lifecycle, and carries out each phase that it enters.
+/// The event loop. It feeds events to the lifecycle, and carries out each phase that the lifecycle enters.
 class Supervisor {
 public:
-  Supervisor(const Settings& settings, Pid command, Prepared prepared)
+  Supervisor(const Settings& settings, Pid command, Network* network)
       : settings_(settings),
         command_(command),
+        network_(network),
         lifecycle_(settings.timing),
-        census_(settings.app_ports()),
+        census_(settings),
         terminal_(command, census_),
         hooks_(settings, census_),
         forwarder_(command, settings.aim, census_),
         stopper_(command, census_, [this] { reap_children(); }),
-        report_(settings.timing.deadline),
-        signals_(loop_.context().get_executor(), prepared.signals.release()) {
-    if (!prepared.probe_port.fd && prepared.relay_ports.empty()) return;
-    const std::size_t reserved = reserved_descriptors + prepared.relay_ports.size();
-    const std::size_t spare = std::max(raise_descriptor_limit(), reserved + 4) - reserved;
-    const std::size_t for_probes = std::min(spare / 4 + 1, most_probe_connections);
-    if (prepared.probe_port.fd) probes_.emplace(loop_, std::move(prepared.probe_port), settings, census_, for_probes);
-    if (!prepared.relay_ports.empty()) {
-      relay_.emplace(loop_, settings.relays, std::move(prepared.relay_ports), (spare - for_probes) / 2);
-    }
+        report_(settings.timing.deadline) {
+    if (network_ != nullptr) network_->start(census_);
   }
 
   int run() {
     while (lifecycle_.phase() != Phase::done) {
-      attempt([&] { await_signals(); });
-      // With no memory to wait for signals, look for them now and then.
-      if (!awaiting_signals_) read_signals();
-      attempt([&] { loop_.run_one(next_due()); });
-      if (reaped_ == Reaped::more_to_reap) attempt([&] { reap_children(); });
+      wait_until(next_due());
+      if (reaped_ == Reaped::more_to_reap) reap_children();
       if (lifecycle_.stop_requested() || stopper_.command_ending()) advance();
     }
     return leave();
   }
 
 private:
-  /// Once the command runs, nothing is fatal. What throws here is a lack of memory or descriptors.
-  template <class Step>
-  static void attempt(Step step) noexcept {
-    try {
-      step();
-    } catch (const std::exception& error) {
-      log::debug("error", "{}", error.what());
+  [[nodiscard]] Time next_due() const {
+    if (reaped_ == Reaped::more_to_reap) return long_ago;
+    return std::min({lifecycle_.due(facts()), stopper_.due(), hooks_.due()});
+  }
+
+  void wait_until(Time until) {
+    if (network_ == nullptr) {
+      handle_signal(until);
+    } else if (network_->serve(until)) {
+      for (int count = 0; count < signals_per_turn && handle_signal(long_ago);) ++count;
     }
   }
 
   [[nodiscard]] Facts facts() const {
     const bool descendants = reaped_ != Reaped::all_gone;
     const auto& ending = stopper_.command_ending();
-    // A launcher that dies of the stop signal, sent to its whole group by someone else, leaves its app behind.
+    // A launcher that dies of the stop signal, sent by someone else, leaves its app behind.
     const bool ended_by_itself = ending && lifecycle_.phase() <= Phase::draining && ending->signal != received_;
-    return {.command_ended = ending.has_value(),
-            .app_gone = !descendants || ended_by_itself || stopper_.app_gone(),
-            .descendants = descendants,
-            .hooks_running = hooks_.running(),
-            .undelivered = relay_ && relay_->has_connections(),
-            .relay_quiet_since = relay_ ? relay_->quiet_since() : long_ago};
-  }
-
-  [[nodiscard]] Time next_due() const {
-    if (reaped_ == Reaped::more_to_reap) return long_ago;
-    const Time retry = awaiting_signals_ ? never : Clock::now() + 10ms;
-    return std::min({retry, lifecycle_.due(facts()), stopper_.due(), hooks_.due()});
+    Facts facts{.command_ended = ending.has_value(),
+                .app_gone = !descendants || ended_by_itself || stopper_.app_gone(),
+                .descendants = descendants,
+                .hooks_running = hooks_.running()};
+    if (network_ != nullptr) network_->describe(facts);
+    return facts;
   }
 
   void advance() {
     while (const auto phase = lifecycle_.advance(Clock::now(), facts())) {
       report_.entered(*phase, Clock::now());
-      enter(*phase);
+      if (network_ != nullptr) network_->enter(*phase);
+      attempt([&] { enter(*phase); });
     }
     attempt([&] { hooks_.tick(Clock::now()); });
     attempt([&] { stopper_.tick(Clock::now()); });
   }
 
   void enter(Phase phase) {
-    if (probes_) attempt([&] { probes_->set_phase(phase); });
-    if (relay_ && phase > Phase::draining) attempt([&] { relay_->close(); });
-    attempt([&] {
-      switch (phase) {
-        case Phase::draining: return begin_drain();
-        case Phase::stopping: return begin_stop();
-        case Phase::sweeping: return stopper_.sweep(lifecycle_.stop_requested());
-        case Phase::killing: return begin_kill();
-        case Phase::finishing: return begin_finish();
-        case Phase::closing:
-          stopper_.kill();
-          return hooks_.cancel();
-        case Phase::running:
-        case Phase::done: return;
-      }
-    });
+    switch (phase) {
+      case Phase::draining: return begin_drain();
+      case Phase::stopping: return begin_stop();
+      case Phase::sweeping: return stopper_.sweep(lifecycle_.stop_requested());
+      case Phase::killing: return begin_kill();
+      case Phase::finishing: return begin_finish();
+      case Phase::closing: stopper_.kill(); [[fallthrough]];
+      case Phase::done: return hooks_.cancel();
+      case Phase::running: return;
+    }
   }
 
   void begin_drain() {
-    if (relay_) relay_->drain();
-    report_.draining(received_, from_keyboard_, lifecycle_.delay());
+    attempt([&] { report_.draining(received_, from_keyboard_, lifecycle_.delay()); });
     if (settings_.drain_signal != 0) forwarder_.forward(settings_.drain_signal, !stopper_.command_ending());
     hooks_.run_drain_hooks(received_, lifecycle_.limit());
   }
@@ -150,7 +108,7 @@ private:
   void begin_stop() {
     attempt([&] { hooks_.cancel(); });
     const bool whole_group = settings_.aim == Aim::group;
-    const bool has_signal = stopper_.command_ending() && terminal_.command_was_interrupted();
+    const bool has_signal = terminal_.command_was_interrupted();
     stopper_.stop({.command = command_,
                    .signal = settings_.stop_signal != 0 ? settings_.stop_signal : settings_.rewritten(received_),
                    .deadline = lifecycle_.deadline(),
@@ -164,7 +122,7 @@ private:
     const bool app_remains = stopper_.app_remains();
     if (app_remains) status_ = killed_status;
     killed_ = true;
-    const auto victims = census_.take(Census::Detail::names);
+    const auto victims = census_.unfiltered().take(Census::Detail::names);
     stopper_.kill();
     hooks_.cancel();
     report_.killing(victims, app_remains, Clock::now() >= lifecycle_.deadline());
@@ -172,7 +130,6 @@ private:
 
   void begin_finish() {
     stopper_.rest();
-    if (relay_) relay_->finish();
     hooks_.run_exit_hooks(received_, status(), lifecycle_.limit());
     if (hooks_.running()) reaped_ = Reaped::some_remain;
   }
@@ -190,7 +147,7 @@ private:
     const auto& ending = stopper_.command_ending();
     terminal_.release(killed_ || !ending || ending->status() > 128);
     attempt([&] {
-      const auto traffic = relay_ ? std::optional(relay_->abandon()) : std::nullopt;
+      const auto traffic = network_ != nullptr ? network_->abandon() : std::nullopt;
       report_.summary(status(), hooks_.failures(), traffic, reaped_ != Reaped::all_gone);
     });
     log::flush();
@@ -198,54 +155,40 @@ private:
     return status();
   }
 
-  void await_signals() {
-    if (awaiting_signals_) return;
-    signals_.async_wait(decltype(signals_)::wait_read, [this](ErrorCode /*error*/) {
-      awaiting_signals_ = false;
-      read_signals();
-    });
-    awaiting_signals_ = true;
+  /// Returns whether one came by `until`.
+  bool handle_signal(Time until) {
+    const auto signal = take_signal(until);
+    if (signal) attempt([&] { on_signal(*signal); });
+    return signal.has_value();
   }
 
-  void read_signals() {
-    std::array<signalfd_siginfo, 16> batch;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    const ssize_t size = ::read(signals_.native_handle(), batch.data(), sizeof batch);
-    for (const auto& info : std::span(batch).first(size > 0 ? static_cast<std::size_t>(size) / sizeof batch[0] : 0)) {
-      attempt([&] { on_signal(info); });
-    }
-  }
+  void on_signal(const Signal& signal) {
+    if (signal.number == SIGCHLD) return reap_children();
+    const bool from_keyboard = signal.from_kernel && signal.number == SIGINT;
+    const int rewritten = settings_.rewritten(signal.number);
+    if (rewritten == 0 || (from_keyboard && inherited_as_ignored(SIGINT))) return;
 
-  void on_signal(const signalfd_siginfo& info) {
-    const auto signal = static_cast<int>(info.ssi_signo);
-    const bool from_kernel = info.ssi_code == SI_KERNEL;
-    const bool from_keyboard = from_kernel && signal == SIGINT;
-    if (signal == SIGCHLD) return reap_children();
-    // drainit's own log can cause these.
-    if ((signal == SIGPIPE || signal == SIGXFSZ) && static_cast<Pid>(info.ssi_pid) == ::getpid()) return;
-    if (settings_.rewritten(signal) == 0 || (from_keyboard && inherited_as_ignored(SIGINT))) return;
-
-    if (settings_.drain_on.has(signal)) return request_stop(signal, from_keyboard);
-    if (settings_.rewritten(signal) == signal && terminal_.on_signal(signal, from_kernel, may_suspend())) return;
-    forwarder_.forward(settings_.rewritten(signal), !stopper_.command_ending());
+    if (settings_.drain_on.has(signal.number)) return request_stop(signal.number, from_keyboard);
+    if (rewritten == signal.number && terminal_.on_signal(signal.number, signal.from_kernel, may_suspend())) return;
+    forwarder_.forward(rewritten, !stopper_.command_ending());
   }
 
   void request_stop(int signal, bool from_keyboard) {
     const bool first = !lifecycle_.stop_requested();
+    const Time now = Clock::now();
+    lifecycle_.request_stop(now, from_keyboard);
     if (first) {
       received_ = signal;
       from_keyboard_ = from_keyboard;
-      requested_ = Clock::now();
+      requested_ = now;
+    } else if (from_keyboard) {
+      Report::hurried(lifecycle_.phase());
     }
-    lifecycle_.request_stop(first ? requested_ : Clock::now(), from_keyboard);
-    if (!first && from_keyboard) Report::hurried(lifecycle_.phase());
   }
 
   void reap_children() {
-    const ChildEvents events{
-        .ended = [this](Pid child, Ending ending) { attempt([&] { on_child_ended(child, ending); }); },
-        .stopped = [this](Pid child, int signal) { terminal_.on_child_stopped(child, signal, may_suspend()); }};
     const Phase phase = lifecycle_.phase();
-    reaped_ = reap(events, phase == Phase::killing || phase == Phase::closing);
+    reaped_ = reap(child_events_, phase == Phase::killing || phase == Phase::closing);
   }
 
   void on_child_ended(Pid child, Ending ending) {
@@ -257,11 +200,13 @@ private:
   }
 
   /// A stop that has begun must not be suspended, or its deadline would not hold.
-  [[nodiscard]] bool may_suspend() const { return lifecycle_.phase() == Phase::running && !lifecycle_.stop_requested(); }
+  [[nodiscard]] bool may_suspend() const {
+    return lifecycle_.phase() == Phase::running && !lifecycle_.stop_requested();
+  }
 
   const Settings& settings_;
-  Loop loop_;
   Pid command_;
+  Network* network_;
   Lifecycle lifecycle_;
   Census census_;
   Terminal terminal_;
@@ -269,13 +214,12 @@ private:
   Forwarder forwarder_;
   Stopper stopper_;
   Report report_;
-  asio::posix::basic_stream_descriptor<asio::io_context::executor_type> signals_;
-  std::optional<ProbeServer> probes_;
-  std::optional<Relay> relay_;
+  ChildEvents child_events_{
+      .ended = [this](Pid child, Ending ending) { attempt([&] { on_child_ended(child, ending); }); },
+      .stopped = [this](Pid child, int signal) { terminal_.on_child_stopped(child, signal, may_suspend()); }};
 
   Reaped reaped_ = Reaped::some_remain;
-  bool awaiting_signals_ = false;
-  int received_ = 0;
+  int received_ = 0;  ///< The signal that began the stop.
   Time requested_{};
   bool from_keyboard_ = false;
   bool killed_ = false;
@@ -285,15 +229,17 @@ private:
 }  // namespace
 
 int supervise(const Settings& settings) {
-  Prepared prepared(settings);
+  std::optional<Network> network;
+  if (settings.ready_port.port != 0 || !settings.relays.empty()) network.emplace(settings);
+  require_descriptors(essential_descriptors);
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (settings.parent_death_signal != 0) ::prctl(PR_SET_PDEATHSIG, settings.parent_death_signal);
 
   const Pid command = spawn_command(settings.command);
 
   // What drainit inherited is the command's now. A copy here would hide from a peer that the app has closed it.
-  close_all_except(prepared.descriptors());
-  Supervisor supervisor(settings, command, std::move(prepared));
+  close_all_except(network ? network->descriptors() : std::vector<int>());
+  Supervisor supervisor(settings, command, network ? &*network : nullptr);
   [[maybe_unused]] const int ignored = ::chdir("/");
   return supervisor.run();
 }

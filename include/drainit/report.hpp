@@ -32,7 +32,9 @@ public:
   void summary(int status, int failed_hooks, const std::optional<Traffic>& traffic, bool survivors) const;
 
 private:
-  [[nodiscard]] const std::optional<Time>& start_of(Phase phase) const { return entered_[static_cast<std::size_t>(phase)]; }
+  [[nodiscard]] const std::optional<Time>& start_of(Phase phase) const {
+    return entered_[static_cast<std::size_t>(phase)];
+  }
   [[nodiscard]] Time began() const;
   [[nodiscard]] Duration length_of(Phase phase) const;
 

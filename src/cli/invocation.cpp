@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "drainit/cli/command_line.hpp"
 #include "drainit/cli/values.hpp"
@@ -67,34 +66,39 @@ void apply_variables(Invocation& invocation, const CommandLine& command_line, ch
     const std::string_view value = variable(environment, name);
     // Kubernetes sets X_PORT=tcp://... for a Service named x.
     if (cleaned(value).empty() || value.starts_with("tcp://")) continue;
-    for (const std::string_view part : words(value, option.count == Option::Count::lines ? "\r\n" : "")) {
-      apply(invocation, option, name, part);
+    if (option.count != Option::Count::lines) {
+      apply(invocation, option, name, value);
+      continue;
     }
+    // Quotes around all of a command are an env file's. Those in `"a" && "b"` are the shell's.
+    const bool wrapped = cleaned(value).find(value.front()) == std::string_view::npos;
+    for (const std::string_view line : words(wrapped ? cleaned(value) : value, "\r\n"))
+      apply(invocation, option, name, line);
   }
 }
 
 Timing timing_of(const Invocation& invocation, char** environment) {
   // These platforms allow 5 s by default. With a delay, the app would be killed before it saw its signal.
-  const bool short_grace = !variable(environment, "FLY_APP_NAME").empty() || !variable(environment, "NOMAD_ALLOC_ID").empty();
+  const bool short_grace =
+      !variable(environment, "FLY_APP_NAME").empty() || !variable(environment, "NOMAD_ALLOC_ID").empty();
   Duration delay = short_grace ? 0s : default_delay;
   if (invocation.deadline) delay = std::min(delay, *invocation.deadline / 2);
   delay = invocation.delay.value_or(delay);
 
   const Duration deadline = invocation.deadline.value_or(delay + default_stop_time);
   if (delay >= deadline) {
-    throw std::runtime_error(fmt::format(
-        "--drain-delay (DRAINIT_DRAIN_DELAY) is {} and --deadline (DRAINIT_DEADLINE) is {}, which leaves the app no time "
-        "to stop. The deadline includes the delay, as in --drain-delay 5s --deadline 25s",
-        duration_text(delay), duration_text(deadline)));
+    throw std::runtime_error(
+        fmt::format("--drain-delay (DRAINIT_DRAIN_DELAY) is {} and --deadline (DRAINIT_DEADLINE) is {}, which leaves "
+                    "the app no time "
+                    "to stop. The deadline includes the delay, as in --drain-delay 5s --deadline 25s",
+                    duration_text(delay), duration_text(deadline)));
   }
   return {delay, deadline, invocation.delay.has_value()};
 }
 
 void check_ports(const Settings& settings) {
-  std::set<Port> own{settings.ready_port.port};
-  for (const RelaySpec& relay : settings.relays) own.insert(relay.listen.port);
   for (const RelaySpec& relay : settings.relays) {
-    if (!own.contains(relay.app_port)) continue;
+    if (!settings.is_own_port(relay.app_port)) continue;
     throw std::runtime_error(fmt::format(
         "--relay {}:{}: drainit itself listens on port {}. The app needs a port of its own, as in --relay 8080:3000",
         relay.listen.port, relay.app_port, relay.app_port));
@@ -103,7 +107,7 @@ void check_ports(const Settings& settings) {
   // drainit's own port always listens, and /readyz would only ask itself.
   const Port checked = settings.ready_when.address.port;
   const bool through_relay = settings.ready_when.kind == ReadyWhen::Kind::http && checked != settings.ready_port.port;
-  if (checked != 0 && own.contains(checked) && !through_relay) {
+  if (checked != 0 && settings.is_own_port(checked) && !through_relay) {
     throw std::runtime_error(fmt::format(
         "--ready-when: port {} is drainit's own. Name the app's port, as in --ready-when tcp:3000", checked));
   }
@@ -127,7 +131,8 @@ Invocation read_invocation(char** argv, char** environment) {
     throw std::runtime_error("--probe takes no command; use it as in: drainit --probe --ready-port 8081");
   }
   if (invocation.task != Task::run) return invocation;
-  if (!has_command) throw std::runtime_error("no command given. Usage: drainit [OPTIONS] [--] COMMAND [ARG...]; see drainit --help");
+  if (!has_command)
+    throw std::runtime_error("no command given. Usage: drainit [OPTIONS] [--] COMMAND [ARG...]; see drainit --help");
   invocation.settings.command = command_line.command;
   invocation.settings.timing = timing_of(invocation, environment);
   check_ports(invocation.settings);
@@ -136,7 +141,8 @@ Invocation read_invocation(char** argv, char** environment) {
 
 Address ready_port_in(std::string command_line) try {
   std::vector<char*> argv;
-  for (std::size_t at = 0; at < command_line.size(); at = std::min(command_line.find('\0', at), command_line.size()) + 1) {
+  for (std::size_t at = 0; at < command_line.size();
+       at = std::min(command_line.find('\0', at), command_line.size()) + 1) {
     argv.push_back(&command_line[at]);
   }
   argv.push_back(nullptr);

@@ -94,7 +94,8 @@ std::string request_path(std::string_view text) {
   std::string path = text.starts_with('/') ? "" : "/";
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
-    if (byte < ' ') throw BadValue("a URL cannot hold control characters; expected one like http://127.0.0.1:3000/health");
+    if (byte < ' ')
+      throw BadValue("a URL cannot hold control characters; expected one like http://127.0.0.1:3000/health");
     path += byte > ' ' && byte < 0x7f ? std::string(1, letter) : fmt::format("%{:02X}", byte);
   }
   return path;
@@ -190,11 +191,13 @@ RelaySpec parse_relay(std::string_view text) {
   text = cleaned(text);
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) throw BadValue(expected);
-  return {required(address_from(text.substr(0, colon)), expected), required(port_from(text.substr(colon + 1)), expected)};
+  return {required(address_from(text.substr(0, colon)), expected),
+          required(port_from(text.substr(colon + 1)), expected)};
 }
 
 ReadyWhen parse_ready_when(std::string_view text) {
-  const char* expected = "expected listening, started, tcp:3000 or a plain http URL such as http://127.0.0.1:3000/health";
+  const char* expected =
+      "expected listening, started, tcp:3000 or a plain http URL such as http://127.0.0.1:3000/health";
   text = cleaned(text);
   const std::string upper = upper_case(text);
   if (upper == "LISTENING") return {};

@@ -221,9 +221,8 @@ std::optional<Duration> AppStop::poll_interval() const {
 }
 
 bool AppStop::needs_sockets(Time now) const {
-  return std::any_of(nodes_.begin(), nodes_.end(), [&](const Node& node) {
-    return !node.role && !node.side && node.doubt && now >= node.turn;
-  });
+  return std::any_of(nodes_.begin(), nodes_.end(),
+                     [&](const Node& node) { return !node.role && !node.side && node.doubt && now >= node.turn; });
 }
 
 bool AppStop::awaited(const Node& node) {
@@ -250,8 +249,8 @@ std::optional<int> AppStop::status() const {
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
     if (node->side) continue;
     const Heirs& heirs = heirs_of[&*node];
-    const bool speaks_for_itself = (node->role == Role::app || node->role == Role::trap) && !heirs.outlived &&
-                                   !died_of_stop(*node);
+    const bool speaks_for_itself =
+        (node->role == Role::app || node->role == Role::trap) && !heirs.outlived && !died_of_stop(*node);
     status = heirs.status;
     if (node->ending && (speaks_for_itself || !status)) status = node->ending->status();
     if (node->parent == nullptr || !status) continue;

@@ -25,10 +25,15 @@ bool has_trap(const ProcessTree& tree, const Process& shell, int signal) {
   return signal != SIGINT || shell.caught.has(SIGTERM) || foreground_job(tree, shell) == nullptr;
 }
 
+/// /proc does not show what a process does with real-time signals.
+bool may_handle(const Process& process, int signal) {
+  return signal > SIGSYS || process.caught.has(signal) || process.ignored.has(signal);
+}
+
 bool looks_through(const ProcessTree& tree, const Process& process, int signal) {
   if (process.kind == ProgramKind::ordinary) {
     // An unknown launcher, which has no use for the signal.
-    return !process.caught.has(signal) && !process.listens && tree.job(process).listens;
+    return !may_handle(process, signal) && !process.listens && tree.job(process).listens;
   }
   const Role role = role_of(tree, process, signal);
   // A script that outlived a request to end would go on to its next line.
@@ -107,14 +112,23 @@ Processes recipients(const ProcessTree& tree, const Process& command, int signal
       result.push_back(process);
     }
   }
+
+  // A signal that would kill a mere step of a script, such as `sleep`, is meant for the script.
+  const auto wants_it = [&](const Process* process) {
+    return may_handle(*process, signal) || tree.job(*process).cares;
+  };
+  if (std::any_of(result.begin(), result.end(), wants_it)) return result;
+  for (const Choice& choice : choose(tree, command, signal)) {
+    if (choice.role == Role::script) return {choice.process};
+  }
   return result;
 }
 
-bool needs_descriptors(std::span<const Process> descendants) {
+bool needs_descriptors(std::span<const Process> descendants, int signal) {
   int programs = 0;
   for (const Process& process : descendants) {
     if (process.kind == ProgramKind::ordinary) ++programs;
-    if (process.kind == ProgramKind::shell) return true;
+    if (process.is_shell() && process.caught.has(signal)) return true;
   }
   return programs > 1;
 }

@@ -16,7 +16,8 @@ ProcessTree::ProcessTree(std::vector<Process> processes)
 
   for (std::size_t at = processes_.size(); at-- > 0;) {
     const Process& process = processes_[at];
-    std::sort(children_[at].begin(), children_[at].end(), [](const Process* left, const Process* right) { return left->older_than(*right); });
+    std::sort(children_[at].begin(), children_[at].end(),
+              [](const Process* left, const Process* right) { return left->older_than(*right); });
 
     Job& job = jobs_[at];
     job = {process.listens, process.serves, process.kind != ProgramKind::runner && process.caught.has(SIGTERM)};

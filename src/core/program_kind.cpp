@@ -16,10 +16,11 @@ constexpr std::array shells{"sh"sv, "dash"sv, "bash"sv, "ash"sv, "hush"sv, "zsh"
 // Nothing that the kernel shows tells these from an app, since they catch SIGTERM. A launcher needs a place here only
 // if signalling it does harm: it signals twice, signals the app's helpers, kills on a timer of its own, or takes the
 // app's output pipe with it. Any other launcher is handled by watching what becomes of its children.
-constexpr std::array runners{"npm"sv,     "npx"sv,          "yarn"sv,        "yarnpkg"sv, "pnpm"sv,  "pnpx"sv,
-                             "corepack"sv, "tsx"sv,         "nodemon"sv,     "concurrently"sv, "cross-env"sv,
-                             "cross-env-shell"sv, "npm-run-all"sv, "run-s"sv, "run-p"sv,  "make"sv,  "su"sv,
-                             "runuser"sv, "timeout"sv};
+constexpr std::array runners{"npm"sv,         "npx"sv,          "yarn"sv,      "yarnpkg"sv,
+                             "pnpm"sv,        "pnpx"sv,         "corepack"sv,  "tsx"sv,
+                             "nodemon"sv,     "concurrently"sv, "cross-env"sv, "cross-env-shell"sv,
+                             "npm-run-all"sv, "run-s"sv,        "run-p"sv,     "make"sv,
+                             "su"sv,          "runuser"sv,      "timeout"sv};
 
 bool among(std::string_view name, std::span<const std::string_view> names) {
   return std::find(names.begin(), names.end(), name) != names.end();

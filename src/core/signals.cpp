@@ -8,10 +8,10 @@ namespace drainit {
 namespace {
 
 // The same on x86-64 and aarch64.
-constexpr std::array<std::string_view, 31> names{
-    "HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT",   "BUS",  "FPE",   "KILL", "USR1", "SEGV",
-    "USR2", "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP",  "TSTP", "TTIN", "TTOU",
-    "URG",  "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO",  "PWR",   "SYS"};
+constexpr std::array<std::string_view, 31> names{"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                                                 "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                                                 "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                                                 "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
 static_assert(names[SIGUSR1 - 1] == "USR1" && names[SIGSTOP - 1] == "STOP" && names[SIGSYS - 1] == "SYS");
 
 // Container runtimes count from glibc's SIGRTMIN, whichever C library drainit was built with.

@@ -7,9 +7,9 @@
 namespace drainit {
 namespace {
 
-constexpr Duration watch_time = 200ms;   // A trap forwards within about 15 ms.
-constexpr Duration settle_time = 10ms;   // For the second `kill` of a trap that has two.
-constexpr Duration starved_time = 1s;    // For a shell that has not had the CPU yet.
+constexpr Duration watch_time = 200ms;  // A trap forwards within about 15 ms.
+constexpr Duration settle_time = 10ms;  // For the second `kill` of a trap that has two.
+constexpr Duration starved_time = 1s;   // For a shell that has not had the CPU yet.
 
 }  // namespace
 
@@ -85,10 +85,10 @@ void TrapWatch::observe(Time now, const ProcessTree& current) {
 bool TrapWatch::seen_enough(Time now, const ProcessTree& current) const {
   if (reached_.size() == paused_.size() && (!paused_.empty() || current.find(shell_->id()) == nullptr)) return true;
   if (now >= signalled_ + starved_time) return true;
-  const bool at_work = std::any_of(launchers_.begin(), launchers_.end(),
-                                   [&](const Process* launcher) {
- const Process* seen = current.find(launcher->id());
- return seen != nullptr && seen->busy(); });
+  const bool at_work = std::any_of(launchers_.begin(), launchers_.end(), [&](const Process* launcher) {
+    const Process* seen = current.find(launcher->id());
+    return seen != nullptr && seen->busy();
+  });
   return !at_work && now >= (reached_.empty() ? signalled_ + watch_time : first_reached_ + settle_time);
 }
 

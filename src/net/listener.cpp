@@ -12,20 +12,16 @@ constexpr int backlog = 65535;  // The kernel lowers it to net.core.somaxconn.
 constexpr int accept_batch = 16;
 constexpr Duration retry_time = 50ms;
 
-void set_option(const Fd& socket, int level, int name, int value) {
-  ::setsockopt(socket.get(), level, name, &value, sizeof value);
-}
-
 /// Returns no descriptor on failure, with errno set.
 BoundPort try_bind(const std::string& host, Port port) {
   const Tcp::endpoint endpoint(asio::ip::make_address(host), port);
   Fd socket{::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0)};
   if (!socket) return {};
-  set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-  if (endpoint.address().is_v6()) set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (endpoint.address().is_v6()) set_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   // Accepted sockets inherit these two.
-  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
   const auto size = static_cast<socklen_t>(endpoint.size());
   if (::bind(socket.get(), endpoint.data(), size) != 0 || ::listen(socket.get(), backlog) != 0) return {};
   return {std::move(socket), endpoint.protocol()};
@@ -42,6 +38,10 @@ BoundPort bind_port(const Address& address, std::string_view option) {
   throw std::system_error(error, std::generic_category(),
                           fmt::format("{}: cannot listen on port {}{}{}", option, address.port,
                                       address.host.empty() ? "" : " of ", address.host));
+}
+
+void set_option(int socket, int level, int name, int value) {
+  ::setsockopt(socket, level, name, &value, sizeof value);
 }
 
 void prepare(Socket& socket, ErrorCode& error) {

@@ -56,8 +56,9 @@ void PortCheck::connect(const std::string& host) {
       return finish("");
     }
     prepare(socket_, error);
-    const std::string request = fmt::format(
-        "GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: drainit\r\nAccept: */*\r\nConnection: close\r\n\r\n", path_, authority());
+    const std::string request =
+        fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: drainit\r\nAccept: */*\r\nConnection: close\r\n\r\n",
+                    path_, authority());
     socket_.write_some(asio::buffer(request), error);
     read();
   });
@@ -70,6 +71,7 @@ void PortCheck::read() {
     std::array<char, 4096> buffer{};
     response_.append(buffer.data(), socket_.read_some(asio::buffer(buffer), error));
     interpret();
+    if (attempt != attempt_) return;  // The verdict has led to the next check.
     if ((!error || error == asio::error::would_block) && response_.size() < response_limit) return read();
     socket_.close(error);
     alarm_.set(never);
@@ -86,7 +88,8 @@ void PortCheck::interpret() {
     if (!body) return;
     next_word(line);
     const int status = to_number<int>(next_word(line)).value_or(0);
-    if (status / 100 != 1) return finish(status >= 200 && status < 400 ? "" : fmt::format("answered {}", status), *body);
+    if (status / 100 != 1)
+      return finish(status >= 200 && status < 400 ? "" : fmt::format("answered {}", status), *body);
     response_ = std::string(*body);
   }
 }

@@ -36,10 +36,12 @@ void Readiness::add(Loop& loop, const Census* census, const Address& address, co
   const auto condition = conditions_.emplace(conditions_.end());
   if (census != nullptr) condition->search.emplace(*census, address.port);
   if (address.port == 0) return;
-  condition->check.emplace(loop, address, path, answer_time, [this, condition](std::string problem, std::string_view /*body*/) {
-    verdict_ = std::move(problem);
-    if (!verdict_.empty() || judge(std::next(condition))) settled_(verdict_);
-  });
+  condition->check.emplace(loop, address, path, answer_time,
+                           [this, condition](std::string problem, std::string_view /*body*/) {
+                             verdict_ = std::move(problem);
+                             // A copy, since answering a probe may ask again.
+                             if (!verdict_.empty() || judge(std::next(condition))) settled_(std::string(verdict_));
+                           });
 }
 
 std::optional<std::string> Readiness::ask() {
@@ -78,8 +80,10 @@ std::string Readiness::explain(ListenerSearch::Result result, Port port) {
 
   std::string reason = "the command does not listen on a TCP port; if it never will, use --ready-when started";
   if (result != Result::not_listening) {
-    reason = fmt::format("cannot see whether the command listens, because {} cannot be read; use --ready-when tcp:PORT "
-                         "or --ready-when started", result == Result::no_proc ? "/proc" : "its /proc/PID/fd");
+    reason = fmt::format(
+        "cannot see whether the command listens, because {} cannot be read; use --ready-when tcp:PORT "
+        "or --ready-when started",
+        result == Result::no_proc ? "/proc" : "its /proc/PID/fd");
   }
   const bool overdue = result != Result::not_listening || Clock::now() >= advice_due_;
   if (overdue && !std::exchange(advised_, true)) log::warning("not_ready", "not ready: {}", reason);

@@ -5,11 +5,13 @@
 
 namespace drainit {
 
-Relay::Relay(Loop& loop, const std::vector<RelaySpec>& specs, std::vector<BoundPort> ports, std::size_t most_connections)
+Relay::Relay(Loop& loop, const std::vector<RelaySpec>& specs, std::vector<BoundPort> ports,
+             std::size_t most_connections)
     : state_(std::make_unique<RelayState>(loop)), most_connections_(most_connections) {
   for (std::size_t at = 0; at < specs.size(); ++at) {
     AppRoutes& routes = routes_.emplace_back(specs[at].app_port);
-    listeners_.emplace_back(loop, std::move(ports[at]), [this, &routes](Socket client) { accept(std::move(client), routes); });
+    listeners_.emplace_back(loop, std::move(ports[at]),
+                            [this, &routes](Socket client) { accept(std::move(client), routes); });
   }
 }
 

@@ -3,6 +3,8 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
+#include "drainit/core/attempt.hpp"
+
 namespace drainit {
 namespace {
 
@@ -16,23 +18,38 @@ constexpr Duration finishing_sweep_interval = 20ms;
 constexpr int patient_sweeps = 30;
 constexpr int brief_sweeps = 2;
 
-/// Binds without choosing a port yet, which lets connections share the ports.
-void bind_source(Socket& socket, const asio::ip::address& source, ErrorCode& error) {
-  const int on = 1;
-  ::setsockopt(socket.native_handle(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
-  socket.bind({source, 0}, error);
+socklen_t size_of(const Tcp::endpoint& endpoint) {
+  return static_cast<socklen_t>(endpoint.size());
+}
+
+bool open_towards_app(Socket& socket, const AppRoutes::Route& route, const Socket& client) {
+  ErrorCode error;
+  socket.close(error);
+  if (socket.open(route.target.protocol(), error)) return false;
+  set_option(socket.native_handle(), IPPROTO_TCP, TCP_NODELAY, 1);
+  // If the client has spoken already, its bytes can carry the last step of the handshake.
+  if (client.available(error) > 0) set_option(socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, 0);
+  prepare(socket, error);
+  if (route.source) {
+    // Leaving the port to `connect` lets connections share ports.
+    set_option(socket.native_handle(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+    socket.bind({*route.source, 0}, error);
+  }
+  return !error;
 }
 
 }  // namespace
 
-RelayState::RelayState(Loop& loop) : buffer(buffer_size, '\0'), sweep_alarm(loop, [this] { for_each(&RelayConnection::sweep); }) {}
+RelayState::RelayState(Loop& loop)
+    : buffer(buffer_size, '\0'), sweep_alarm(loop, [this] { for_each(&RelayConnection::sweep); }) {}
 
 void RelayState::for_each(void (RelayConnection::*action)()) {
   for (auto next = connections.begin(); next != connections.end();) std::invoke(action, std::shared_ptr(*next++));
 }
 
 void RelayState::schedule_sweep() {
-  sweep_alarm.set_no_later_than(Clock::now() + (mode == RelayMode::finishing ? finishing_sweep_interval : sweep_interval));
+  sweep_alarm.set_no_later_than(Clock::now() +
+                                (mode == RelayMode::finishing ? finishing_sweep_interval : sweep_interval));
 }
 
 RelayConnection::RelayConnection(RelayState& state, Socket client)
@@ -40,19 +57,15 @@ RelayConnection::RelayConnection(RelayState& state, Socket client)
 
 void RelayConnection::start(AppRoutes& routes) {
   place_ = state_->connections.insert(state_->connections.end(), shared_from_this());
-  guarded([&] { dial(routes, routes.preferred(), 0); });
+  guarded([&] { dial({&routes, routes.preferred()}); });
 }
 
 /// Running out of memory costs this connection and nothing else.
 template <class Step>
 void RelayConnection::guarded(Step step) {
   if (closed_) return;
-  try {
-    step();
-    settle();
-  } catch (const std::exception&) {
-    abort();
-  }
+  if (!attempt(step)) abort();
+  settle();
 }
 
 template <class Step>
@@ -62,31 +75,32 @@ void RelayConnection::await(Side& side, Socket::wait_type what, Step step) {
   });
 }
 
-void RelayConnection::dial(AppRoutes& routes, int first, int tried) {
-  for (; tried < AppRoutes::count; ++tried) {
-    const int index = (first + tried) % AppRoutes::count;
-    const auto route = routes.route(index, client_.socket);
-    ErrorCode error;
-    app_.socket.close(error);
-    if (!route || app_.socket.open(route->target.protocol(), error)) continue;
-    app_.socket.set_option(Tcp::no_delay(true), error);
-    prepare(app_.socket, error);
-    if (route->source) bind_source(app_.socket, *route->source, error);
-    if (error) continue;
-
-    app_.socket.async_connect(route->target, [this, self = shared_from_this(), &routes, first, tried, index](ErrorCode failed) {
-      guarded([&] {
-        if (failed) return dial(routes, first, tried + 1);
-        routes.worked(index);
-        connected_ = true;
-        carry_on(app_);
-        pull(client_);
-      });
-    });
-    return;
+void RelayConnection::dial(Dialling dialling) {
+  for (; dialling.tried < AppRoutes::count; ++dialling.tried) {
+    const auto route = dialling.routes->route(dialling.index(), client_.socket);
+    if (!route || !open_towards_app(app_.socket, *route, client_.socket)) continue;
+    // The result is in the second call, which `connect` makes: within one host the handshake is usually over by then.
+    if (::connect(app_.socket.native_handle(), route->target.data(), size_of(route->target)) == 0 ||
+        errno == EINPROGRESS) {
+      return connect(dialling, route->target);
+    }
   }
-  routes.none_worked();
+  dialling.routes->none_worked();
   abort();
+}
+
+void RelayConnection::connect(Dialling dialling, const Tcp::endpoint& target) {
+  if (::connect(app_.socket.native_handle(), target.data(), size_of(target)) == 0 || errno == EISCONN) {
+    dialling.routes->worked(dialling.index());
+    connected_ = true;
+    pull(client_);
+    if (!closed_) carry_on(app_);
+  } else if (errno == EALREADY) {
+    await(app_, Socket::wait_write, [this, dialling, target] { connect(dialling, target); });
+  } else {
+    ++dialling.tried;
+    dial(dialling);
+  }
 }
 
 void RelayConnection::pull(Side& from) {
@@ -150,7 +164,8 @@ void RelayConnection::settle() {
   app_.ended = app_.ended || conversation_.finished();
   count();
 
-  if ((client_.ended || (conversation_.finished() && !conversation_.uploading())) && app_.unsent.empty() && !app_.shut) {
+  if ((client_.ended || (conversation_.finished() && !conversation_.uploading())) && app_.unsent.empty() &&
+      !app_.shut) {
     app_.shut = true;
     app_.socket.shutdown(Socket::shutdown_send, ignored);
   }
@@ -216,7 +231,8 @@ void RelayConnection::close() {
   // A request that its own client gave up on was not cut.
   const bool app_failed = app_.ended || !connected_ || state_->mode == RelayMode::finishing;
   if (state_->mode != RelayMode::serving && app_failed) {
-    const std::size_t lost = std::max<std::size_t>(conversation_.unanswered(), !connected_ || !client_.unsent.empty() ? 1 : 0);
+    const std::size_t lost =
+        std::max<std::size_t>(conversation_.unanswered(), !connected_ || !client_.unsent.empty() ? 1 : 0);
     state_->traffic.cut += static_cast<long long>(lost);
   }
   ErrorCode ignored;

@@ -7,7 +7,6 @@
 #include <array>
 #include <cstring>
 
-#include "drainit/os/census.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/proc_files.hpp"
 
@@ -78,9 +77,9 @@ void signal_blindly(Pid command, int signal) {
   }
 }
 
-void kill_descendants(Pid command) noexcept try {
+void kill_descendants(Pid command, const Census& census) {
   signal_blindly(command, SIGKILL);
-  const auto tree = ::getpid() == 1 ? std::nullopt : Census().take(Census::Detail::names);
+  const auto tree = ::getpid() == 1 ? std::nullopt : census.unfiltered().take(Census::Detail::names);
   if (!tree) return;
   for (const Process& process : tree->descendants()) {
     if (!still_there(process.id())) continue;
@@ -89,8 +88,6 @@ void kill_descendants(Pid command) noexcept try {
     if (own_group && process.group > 1 && ::getpgid(process.pid) == process.group) ::kill(-process.group, SIGKILL);
     ::kill(process.pid, SIGKILL);
   }
-} catch (const std::exception&) {
-  return;  // Out of memory. The next round may do better.
 }
 
 Reaped reap(const ChildEvents& events, bool killing) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <utility>
 
 #include "drainit/core/text.hpp"
 #include "drainit/os/log.hpp"
@@ -57,11 +58,12 @@ void Hooks::cancel() {
 
 bool Hooks::on_child_ended(Pid child, Ending ending) {
   if (child != current_) return false;
-  current_ = 0;
+  census_->reveal(std::exchange(current_, 0));
   const int status = ending.status();
   const std::string_view hint = status == 127 ? " (not found; shell syntax needs /bin/sh)" : "";
-  report(status == 0, fmt::format("{} after {}", status == 0 ? "finished" : fmt::format("failed with status {}{}", status, hint),
-                                  duration_text(Clock::now() - started_)));
+  report(status == 0,
+         fmt::format("{} after {}", status == 0 ? "finished" : fmt::format("failed with status {}{}", status, hint),
+                     duration_text(Clock::now() - started_)));
   start_next();
   return true;
 }
@@ -79,7 +81,8 @@ void Hooks::start_next() {
     waiting_.pop_back();
     started_ = Clock::now();
     const Duration left = limit_ - started_;
-    timeout_ = started_ + std::min(settings_->hook_timeout, std::max(left - others * reserved_turn, left / (others + 1)));
+    timeout_ =
+        started_ + std::min(settings_->hook_timeout, std::max(left - others * reserved_turn, left / (others + 1)));
     try {
       current_ = spawn_hook(*command_, directory_, variables_);
       census_->hide(current_);
@@ -93,7 +96,7 @@ void Hooks::kill_current() {
   // It may not have made its group yet.
   ::kill(current_, SIGKILL);
   ::kill(-current_, SIGKILL);
-  current_ = 0;
+  census_->reveal(std::exchange(current_, 0));
   report(false, "timed out and was killed after " + duration_text(Clock::now() - started_));
 }
 

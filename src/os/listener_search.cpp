@@ -12,7 +12,8 @@ ListenerSearch::Result ListenerSearch::check() {
 
   std::set<std::uint64_t> inodes;
   const bool readable = proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
-    if (port_ == 0 || socket.local_port == port_) inodes.insert(socket.inode);
+    if (port_ == 0 ? !census_->settings().is_own_port(socket.local_port) : socket.local_port == port_)
+      inodes.insert(socket.inode);
   });
   if (!readable) return Result::no_proc;
   if (inodes.empty()) return Result::not_listening;

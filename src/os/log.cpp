@@ -85,9 +85,9 @@ std::string text_line(std::string_view message) {
 
 std::string json_line(LogLevel level, std::string_view event, std::string_view message,
                       const std::vector<Field>& fields) {
-  std::string line = fmt::format(R"({{"time":"{}","level":"{}","source":"drainit","event":"{}","message":{})",
-                                 timestamp(), level_names[static_cast<std::size_t>(level)], event,
-                                 json_string(message.substr(0, message_limit)));
+  std::string line =
+      fmt::format(R"({{"time":"{}","level":"{}","source":"drainit","event":"{}","message":{})", timestamp(),
+                  level_names[static_cast<std::size_t>(level)], event, json_string(message.substr(0, message_limit)));
   for (const Field& field : fields) line += ',' + field.json;
   return line + "}\n";
 }
@@ -113,8 +113,8 @@ bool enabled(LogLevel level) {
   return level <= current_level;
 }
 
-void write(LogLevel level, std::string_view event, std::string_view message,
-           const std::vector<Field>& fields) noexcept try {
+void write(LogLevel level, std::string_view event, std::string_view message, const std::vector<Field>& fields) noexcept
+    try {
   if (!enabled(level)) return;
   if (backlog.size() < backlog_limit) {
     backlog += current_format == LogFormat::json ? json_line(level, event, message, fields) : text_line(message);
@@ -124,7 +124,8 @@ void write(LogLevel level, std::string_view event, std::string_view message,
   return;  // Out of memory: the line is lost.
 }
 
-void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept try {
+void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept
+    try {
   if (enabled(level)) write(level, event, fmt::vformat(format, args));
 } catch (const std::exception&) {
   return;

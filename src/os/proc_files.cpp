@@ -105,7 +105,8 @@ Descriptors::~Descriptors() {
 bool Descriptors::open(Pid pid) {
   directory_ = open_file(pid, "fd");
   // Root may list the directory and still be refused the links in it.
-  return (directory_ && !link(STDIN_FILENO).empty()) || (errno != EACCES && errno != EPERM);
+  if (directory_) input_ = link(STDIN_FILENO);
+  return !input_.empty() || (errno != EACCES && errno != EPERM);
 }
 
 std::string Descriptors::link(int fd) const {
@@ -120,7 +121,8 @@ bool Descriptors::read_only(int fd) const {
 
 void Descriptors::for_each_socket(const std::function<void(int, std::uint64_t)>& visit) const {
   for_each_number(directory_, [&](int fd, const char* name) {
-    if (const auto inode = parse_socket_link(read_link(directory_.get(), name))) visit(fd, *inode);
+    if (const auto inode = parse_socket_link(fd == STDIN_FILENO ? input_ : read_link(directory_.get(), name)))
+      visit(fd, *inode);
   });
 }
 

@@ -31,6 +31,7 @@ std::optional<Process> parse_stat(std::string_view text) {
   if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
   const auto fields = first_words<32>(text.substr(close + 1));
   const auto field = [&](std::size_t number) { return fields[number - 3]; };  // As proc(5) numbers them.
+  const auto mask = [&](std::size_t number) { return to_number<std::uint64_t>(field(number)).value_or(0); };
 
   const auto pid = to_number<Pid>(text.substr(0, open));
   const auto parent = to_number<Pid>(field(4));
@@ -48,8 +49,9 @@ std::optional<Process> parse_stat(std::string_view text) {
   process.group = to_number<Pid>(field(5)).value_or(0);
   process.session = to_number<Pid>(field(6)).value_or(0);
   process.started = *started;
-  process.ignored = SignalSet(to_number<std::uint64_t>(field(33)).value_or(0));
-  process.caught = SignalSet(to_number<std::uint64_t>(field(34)).value_or(0));
+  process.ignored = SignalSet(mask(33));
+  // A program that blocks a signal means to take it with signalfd or sigwait.
+  process.caught = SignalSet(mask(34) | mask(32));
   return process;
 }
 

@@ -28,8 +28,21 @@ void take_over_signals() {
   inherited_ignored_children = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 }
 
-Fd open_signal_queue() {
-  Fd queue{static_cast<int>(::syscall(SYS_signalfd4, -1, &all_signals, sizeof all_signals, SFD_CLOEXEC | SFD_NONBLOCK))};
+std::optional<Signal> take_signal(Time until) {
+  timespec timeout{};
+  if (const Time now = Clock::now(); until > now) timeout = {(until - now) / 1s, (until - now) % 1s / 1ns};
+  siginfo_t info{};
+  if (::syscall(SYS_rt_sigtimedwait, &all_signals, &info, until == never ? nullptr : &timeout, sizeof all_signals) <
+      0) {
+    return std::nullopt;
+  }
+  if ((info.si_signo == SIGPIPE || info.si_signo == SIGXFSZ) && info.si_pid == ::getpid()) return std::nullopt;
+  return Signal{info.si_signo, info.si_code == SI_KERNEL};
+}
+
+Fd open_signal_descriptor() {
+  Fd queue{
+      static_cast<int>(::syscall(SYS_signalfd4, -1, &all_signals, sizeof all_signals, SFD_CLOEXEC | SFD_NONBLOCK))};
   if (!queue) throw std::system_error(errno, std::generic_category(), "cannot receive signals");
   return queue;
 }

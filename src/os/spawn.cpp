@@ -45,7 +45,8 @@ struct InChild {
   Body body;
 
   template <class Launcher>
-  bp::error_code on_exec_setup(Launcher& /*launcher*/, const bp::filesystem::path& /*path*/, const char* const*& /*argv*/) {
+  bp::error_code on_exec_setup(Launcher& /*launcher*/, const bp::filesystem::path& /*path*/,
+                               const char* const*& /*argv*/) {
     ::_exit(body());
   }
 };

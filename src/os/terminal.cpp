@@ -85,6 +85,7 @@ void Terminal::suspend(int signal) {
 bool Terminal::on_signal(int signal, bool from_kernel, bool may_suspend) {
   if (!tty_) return false;
   const bool wants_terminal = from_kernel && (signal == SIGTTIN || signal == SIGTTOU);
+  const bool hung_up = signal == SIGHUP && ::tcgetpgrp(tty_.get()) < 0;
   if (signal == SIGCONT) {
     resume_command();
   } else if (wants_terminal && command_in_foreground()) {
@@ -94,7 +95,7 @@ bool Terminal::on_signal(int signal, bool from_kernel, bool may_suspend) {
     wanted_ = false;
   } else if (signal == SIGTSTP || wants_terminal) {
     if (may_suspend) signal_group(command_, signal);
-  } else if (from_kernel && (signal == SIGWINCH || signal == SIGQUIT || signal == SIGINT)) {
+  } else if (hung_up || (from_kernel && (signal == SIGWINCH || signal == SIGQUIT || signal == SIGINT))) {
     signal_group(command_, signal);
   } else {
     return false;

@@ -30,7 +30,7 @@ struct Init {
 
 /// Each round takes the inits in a new order, so that the machine's moods fall on all alike.
 void interleave(std::size_t count, int rounds, const std::function<void(std::size_t)>& measure) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   for (int round = 0; round < rounds; ++round) {
@@ -47,7 +47,8 @@ double time_start(const Init& init) {
   const Time began = Clock::now();
   int pid = 0;
   int status = 0;
-  if (::posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), envp.data()) != 0 || ::waitpid(pid, &status, 0) != pid || status != 0) {
+  if (::posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), envp.data()) != 0 ||
+      ::waitpid(pid, &status, 0) != pid || status != 0) {
     throw std::runtime_error(init.name + " failed");
   }
   return microseconds(Clock::now() - began);
@@ -107,21 +108,26 @@ void bench_cost(const Words& others) {
 
   interleave(inits.size(), start_rounds, [&](std::size_t at) { inits[at].start.push_back(time_start(inits[at])); });
   measure_running(inits);
-  interleave(inits.size(), orphan_rounds, [&](std::size_t at) { inits[at].reaping.push_back(time_reaping(inits[at])); });
+  interleave(inits.size(), orphan_rounds,
+             [&](std::size_t at) { inits[at].reaping.push_back(time_reaping(inits[at])); });
 
   const auto best_peer = [&](std::vector<double> Init::*figures) {
     double best = median(inits[0].*figures);
     for (std::size_t at = 1; at < peers.size(); ++at) best = std::min(best, median(inits[at].*figures));
     return best;
   };
-  fmt::print("| | Start to exit | over tini-static | over tini | Size | Private memory | Wake-ups in 10 s | Signal latency | CPU per orphan |\n"
-             "|---|---|---|---|---|---|---|---|---|\n");
+  fmt::print(
+      "| | Start to exit | over tini-static | over tini | Size | Private memory | Wake-ups in 10 s | Signal latency | "
+      "CPU per orphan |\n"
+      "|---|---|---|---|---|---|---|---|---|\n");
   for (const Init& init : inits) {
     const double start = median(init.start);
-    fmt::print("| {} | {:.0f} µs | {:.2f} | {:.2f} | {} kB | {:.0f} KiB | {} | {:.1f} µs ({:.2f}) | {:.1f} µs ({:.2f}) |\n", init.name, start,
-               start / median(inits[0].start), start / median(inits[1].start), std::filesystem::file_size(init.command[0]) / 1000,
-               init.memory, init.wake_ups, median(init.latency), median(init.latency) / best_peer(&Init::latency),
-               median(init.reaping), median(init.reaping) / best_peer(&Init::reaping));
+    fmt::print(
+        "| {} | {:.0f} µs | {:.2f} | {:.2f} | {} kB | {:.0f} KiB | {} | {:.1f} µs ({:.2f}) | {:.1f} µs ({:.2f}) |\n",
+        init.name, start, start / median(inits[0].start), start / median(inits[1].start),
+        std::filesystem::file_size(init.command[0]) / 1000, init.memory, init.wake_ups, median(init.latency),
+        median(init.latency) / best_peer(&Init::latency), median(init.reaping),
+        median(init.reaping) / best_peer(&Init::reaping));
   }
 }
 

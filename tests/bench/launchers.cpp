@@ -1,14 +1,19 @@
 // How well and how fast the app is found.
+#include <optional>
+
 #include "bench.hpp"
+#include "support/network.hpp"
 #include "support/shapes.hpp"
 
 namespace drainit::test {
 namespace {
 
-constexpr int tree_rounds = 7;
+constexpr int tree_rounds = 5;
 
 /// From SIGTERM to its arrival, in ms, for an app whose shell also runs `crowd` other jobs.
-double time_stop(int crowd) {
+double time_stop(int crowd, bool with_sidecar) {
+  // A port that no descendant holds has every process searched for it.
+  const auto sidecar = with_sidecar ? std::optional<Server>(TestPort()) : std::nullopt;
   const std::string script = fmt::format("for n in $(seq {}); do sleep 100 & done; {} clock; :", crowd, puppet());
   Program init(as_pid_1() + Words{binary(), "--drain-delay", "0", "sh", "-c", script});
   init.await("ready");
@@ -22,7 +27,8 @@ double time_stop(int crowd) {
 
 /// What `ps` takes to list the same processes.
 double time_ps(int crowd) {
-  Program shell({"sh", "-c", fmt::format("for n in $(seq {}); do sleep 100 & done; sleep 0.5; echo ready; wait", crowd)});
+  Program shell(
+      {"sh", "-c", fmt::format("for n in $(seq {}); do sleep 100 & done; sleep 0.5; echo ready; wait", crowd)});
   shell.await("ready");
   const Time began = Clock::now();
   run({"sh", "-c", "ps -eo pid,ppid,args >/dev/null"});
@@ -32,22 +38,28 @@ double time_ps(int crowd) {
 }  // namespace
 
 void bench_tree() {
-  fmt::print("| Processes | Signal to signal | `ps` over as many | Ratio |\n|---|---|---|---|\n");
+  fmt::print(
+      "| Processes | Signal to signal | Beside a sidecar's port | `ps` over as many | Ratio to `ps` "
+      "|\n|---|---|---|---|---|\n");
   for (const int crowd : {0, 500, 1000, 2000, 4000}) {
     std::vector<double> ours;
+    std::vector<double> searching;
     std::vector<double> peer;
     for (int round = 0; round < tree_rounds; ++round) {
-      ours.push_back(time_stop(crowd));
+      ours.push_back(time_stop(crowd, false));
+      searching.push_back(time_stop(crowd, true));
       peer.push_back(time_ps(crowd));
     }
-    fmt::print("| {} | {:.1f} ms | {:.1f} ms | {:.2f} |\n", crowd + 2, median(ours), median(peer), median(ours) / median(peer));
+    fmt::print("| {} | {:.1f} ms | {:.1f} ms | {:.1f} ms | {:.2f} |\n", crowd + 2, median(ours), median(searching),
+               median(peer), median(ours) / median(peer));
   }
 }
 
 void bench_shapes() {
   const std::vector<Shape> shapes = common_shapes();
   fmt::print("| Init | Shapes held, of {} |\n|---|---|\n", shapes.size());
-  for (const Words& init : {Words{binary(), "--drain-delay", "0"}, Words{"tini"}, Words{"tini", "-g"}, Words{"dumb-init"}, Words{"catatonit"}}) {
+  for (const Words& init : {Words{binary(), "--drain-delay", "0"}, Words{"tini"}, Words{"tini", "-g"},
+                            Words{"dumb-init"}, Words{"catatonit"}}) {
     const auto problems = try_shapes(as_pid_1() + init + Words{"--"}, shapes);
     fmt::print("| {}{} | {} |\n", std::filesystem::path(init[0]).filename().string(), init.back() == "-g" ? " -g" : "",
                std::count(problems.begin(), problems.end(), ""));

@@ -12,8 +12,10 @@ constexpr int rounds = 7;
 constexpr std::size_t large_size = 16'000'000;
 
 std::string wrk(const TestPort& port, const Words& options, const std::string& path) {
-  const Outcome outcome = run(Words{"wrk", "-t1", "-d3s", "--latency"} + options + Words{"http://127.0.0.1:" + port.text + path});
-  if (outcome.status != 0 || outcome.output.find("errors") != std::string::npos || outcome.output.find("Non-2xx") != std::string::npos) {
+  const Outcome outcome =
+      run(Words{"wrk", "-t1", "-d3s", "--latency"} + options + Words{"http://127.0.0.1:" + port.text + path});
+  if (outcome.status != 0 || outcome.output.find("errors") != std::string::npos ||
+      outcome.output.find("Non-2xx") != std::string::npos) {
     throw std::runtime_error(outcome.output);
   }
   return outcome.output;
@@ -21,7 +23,9 @@ std::string wrk(const TestPort& port, const Words& options, const std::string& p
 
 double p99_in_ms(const std::string& report) {
   const std::string line = report.substr(report.find(" 99%"), 16);
-  return number_after(line, "99%") * (line.find("us") != std::string::npos ? 0.001 : line.find("ms") != std::string::npos ? 1 : 1000);
+  return number_after(line, "99%") * (line.find("us") != std::string::npos   ? 0.001
+                                      : line.find("ms") != std::string::npos ? 1
+                                                                             : 1000);
 }
 
 /// Each has made a request, and stays open.
@@ -36,7 +40,8 @@ void measure_idle_memory(const TestPort& app, int count) {
     if (!client.send("GET / HTTP/1.1\r\nHost: x\r\n\r\n") || client.read_response().status != 200) break;
     clients.push_back(std::move(client));
   }
-  fmt::print("{} idle connections: {:.2f} KiB each{}\n", clients.size(), (private_memory(init.pid()) - before) / static_cast<double>(clients.size()),
+  fmt::print("{} idle connections: {:.2f} KiB each{}\n", clients.size(),
+             (private_memory(init.pid()) - before) / static_cast<double>(clients.size()),
              std::ssize(clients) < count ? " (`ulimit -Hn` allows no more)" : "");
 }
 
@@ -53,14 +58,16 @@ void bench_relay() {
   const Program theirs(haproxy(scratch, fronts[1], "server app 127.0.0.1:" + app.text));
   for (const TestPort& front : fronts) await_status(front, "/", 200);
 
-  constexpr std::array names{"Keep-alive requests a second", "Their p99, ms", "Requests a second on new connections", "16 MB bodies, MB/s"};
+  constexpr std::array names{"Keep-alive requests a second", "Their p99, ms", "Requests a second on new connections",
+                             "16 MB bodies, MB/s"};
   std::array<std::array<std::vector<double>, 2>, names.size()> figures;
   for (std::size_t turn = 0; turn < std::size_t{2} * rounds; ++turn) {
     const std::size_t who = turn % 2;
     const std::string small = wrk(fronts[who], {"-c50"}, "/");
     figures[0][who].push_back(number_after(small, "Requests/sec:"));
     figures[1][who].push_back(p99_in_ms(small));
-    figures[2][who].push_back(number_after(wrk(fronts[who], {"-c10", "-H", "Connection: close"}, "/"), "Requests/sec:"));
+    figures[2][who].push_back(
+        number_after(wrk(fronts[who], {"-c10", "-H", "Connection: close"}, "/"), "Requests/sec:"));
     figures[3][who].push_back(number_after(wrk(fronts[who], {"-c4"}, "/large"), "Requests/sec:") * large_size / 1e6);
   }
 

@@ -11,7 +11,10 @@ bool soak(Duration length) {
   const TestPort front;
   const TestPort probes;
   const std::string script = "while :; do (sleep 0.01 &); sleep 0.02; done & exec \"$@\"";
-  Program init(as_pid_1() + Words{binary(), "--ready-port", probes.text, "--relay", front.text + ":" + app.text, "sh", "-c", script, "sh"} + nginx(scratch, app));
+  Program init(
+      as_pid_1() +
+      Words{binary(), "--ready-port", probes.text, "--relay", front.text + ":" + app.text, "sh", "-c", script, "sh"} +
+      nginx(scratch, app));
   await_status(probes, "/readyz", 200);
 
   const Words sample_length{"-z", fmt::format("{}ms", milliseconds(length / samples)), "-q", "20"};

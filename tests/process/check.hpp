@@ -22,7 +22,9 @@ inline Words drainit_now(const Words& arguments) {
 /// Runs the rest of the test once with drainit as PID 1, and once as an ordinary process.
 inline Words either_place() {
   Words prefix;
-  SUBCASE("as PID 1") { prefix = as_pid_1(); }
+  SUBCASE("as PID 1") {
+    prefix = as_pid_1();
+  }
   SUBCASE("as a subreaper") {}
   return prefix;
 }

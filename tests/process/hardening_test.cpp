@@ -30,9 +30,9 @@ TEST_CASE("whatever stderr is") {
   const Words place = either_place();
   const Scratch scratch;
   const std::string fifo = "f=" + scratch.path("fifo") + "; rm -f $f; mkfifo $f; exec 2<>$f; ";
-  for (const std::string& setup : {fifo + "dd if=/dev/zero of=$f bs=4096 oflag=nonblock 2>/dev/null",
-                                   fifo + "exec 3>$f 2>&3", std::string("exec 2>&-"), std::string("exec 2>/dev/full"),
-                                   "ulimit -f 0; exec 2>" + scratch.path("file")}) {
+  for (const std::string& setup :
+       {fifo + "dd if=/dev/zero of=$f bs=4096 oflag=nonblock 2>/dev/null", fifo + "exec 3>$f 2>&3",
+        std::string("exec 2>&-"), std::string("exec 2>/dev/full"), "ulimit -f 0; exec 2>" + scratch.path("file")}) {
     CAPTURE(setup);
     Program init(place + after(setup) + short_stop({"-v", puppet(), "stubborn"}));
     init.await("ready");
@@ -42,15 +42,18 @@ TEST_CASE("whatever stderr is") {
 }
 
 TEST_CASE("lines that found stderr full arrive once there is room") {
-  Program init(drainit({"--drain-delay", "300ms", "sh", "-c", "trap 'exit 0' TERM; echo ready; head -c 1000000 /dev/zero & sleep 100 & wait"}));
-  eventually("the command starts", [&] { return !children_of(init.pid()).empty() && children_of(children_of(init.pid())[0]).size() == 2; });
+  Program init(drainit({"--drain-delay", "300ms", "sh", "-c",
+                        "trap 'exit 0' TERM; echo ready; head -c 1000000 /dev/zero & sleep 100 & wait"}));
+  eventually("the command starts",
+             [&] { return !children_of(init.pid()).empty() && children_of(children_of(init.pid())[0]).size() == 2; });
   CHECK(init.stop() == 0);
   CHECK(init.printed_in_order("draining", "exit status 0"));
 }
 
 TEST_CASE("with descriptors 0 to 2 closed") {
   const TestPort port;
-  Program init(either_place() + after("exec <&- >&- 2>&-") + short_stop({"--ready-port", port.text, "--ready-when", "started", puppet(), "stubborn"}));
+  Program init(either_place() + after("exec <&- >&- 2>&-") +
+               short_stop({"--ready-port", port.text, "--ready-when", "started", puppet(), "stubborn"}));
   await_status(port, "/readyz", 200);
   CHECK(init.stop() == 137);
 }
@@ -61,7 +64,8 @@ TEST_CASE("with descriptors or memory exhausted" * needs_plain_build()) {
     CAPTURE(limit);
     const TestPort probes;
     const TestPort front;
-    Program init(place + short_stop({"--ready-port", probes.text, "--relay", front.text + ":1", "--on-drain", "true", "--on-exit", "true", puppet(), "stubborn"}));
+    Program init(place + short_stop({"--ready-port", probes.text, "--relay", front.text + ":1", "--on-drain", "true",
+                                     "--on-exit", "true", puppet(), "stubborn"}));
     await_status(probes, "/livez", 200);
     init.await("ready");
     set_limit(init, limit);
@@ -119,7 +123,7 @@ TEST_CASE("oversized and random requests are refused") {
   Connection endless(port);
   eventually("an endless request is cut off", [&] { return !endless.send(std::string(100000, 'x')); });
 
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {
     std::string noise(100 + random() % 3000, ' ');
     for (char& byte : noise) byte = static_cast<char>(random());
@@ -149,8 +153,10 @@ TEST_CASE("100,000 orphans are all reaped") {
 
 TEST_CASE("a tree that keeps forking is killed, and a bystander is not") {
   // The bystander shares drainit's session and process group.
-  Program shell(as_pid_1() + Words{"sh", "-c", R"(sleep 100 & bystander=$!; "$@" | cat; kill -0 $bystander && echo bystander lives)", "sh"} +
-                short_stop({puppet(), "hop", "8"}));
+  Program shell(
+      as_pid_1() +
+      Words{"sh", "-c", R"(sleep 100 & bystander=$!; "$@" | cat; kill -0 $bystander && echo bystander lives)", "sh"} +
+      short_stop({puppet(), "hop", "8"}));
   shell.await("ready");
   for (const int child : children_of(shell.pid())) {
     if (contains(read_file("/proc/" + std::to_string(child) + "/cmdline"), "--deadline")) ::kill(child, SIGTERM);
@@ -174,7 +180,8 @@ TEST_CASE("a stopped app is woken for its signal") {
 }
 
 TEST_CASE("it leaves even if it may not signal the app" * needs_other_uid()) {
-  Program init(as_pid_1() + Words{"setpriv", "--bounding-set=-kill"} + short_stop({"setpriv", "--reuid=65534", puppet()}));
+  Program init(as_pid_1() + Words{"setpriv", "--bounding-set=-kill"} +
+               short_stop({"setpriv", "--reuid=65534", puppet()}));
   init.await("ready");
   CHECK(init.stop() == 137);
   CHECK(init.printed("cannot send SIGTERM"));
@@ -200,11 +207,13 @@ TEST_CASE("SIGTERM at any moment of start-up" * needs_plain_build()) {
 
 TEST_CASE("on a lesser system" * needs_plain_build()) {
   const Words place = either_place();
-  for (const Words& system : {Words{puppet(), "no-ipv6"}, Words{puppet(), "old-kernel"}, Words{puppet(), "old-seccomp"}, without_proc(),
-                              as_unprivileged()}) {
+  for (const Words& system : {Words{puppet(), "no-ipv6"}, Words{puppet(), "old-kernel"}, Words{puppet(), "old-seccomp"},
+                              without_proc(), as_unprivileged()}) {
     CAPTURE(system.back());
     const TestPort port;
-    Program init(place + system + short_stop({"--ready-port", port.text, "--ready-when", "started", "--on-exit", "echo hook ran", puppet(), "stubborn"}));
+    Program init(place + system +
+                 short_stop({"--ready-port", port.text, "--ready-when", "started", "--on-exit", "echo hook ran",
+                             puppet(), "stubborn"}));
     init.await("ready");
     CHECK(get(port, "/readyz").status == 200);
     check_deadline(init);
@@ -230,7 +239,8 @@ TEST_CASE("in an empty read-only root with no shell" * needs_plain_build()) {
   std::filesystem::copy(binary(), root.path("drainit"));
   std::filesystem::copy(puppet(), root.path("puppet"));
   Program init(as_pid_1() + after("mount -o bind,ro " + root.path() + " " + root.path()) +
-               Words{"chroot", root.path(), "/drainit", "--deadline", "600ms", "--on-exit", "/drainit --version", "/puppet", "stubborn"});
+               Words{"chroot", root.path(), "/drainit", "--deadline", "600ms", "--on-exit", "/drainit --version",
+                     "/puppet", "stubborn"});
   init.await("ready");
   check_deadline(init);
   CHECK(init.printed("\ndrainit 0."));

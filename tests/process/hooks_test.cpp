@@ -10,16 +10,18 @@ std::string from_json(const std::string& output, const std::string& expression) 
   const Scratch scratch;
   const Outcome outcome = run({"python3", "-c",
                                "import json, sys; lines = [json.loads(l) for l in open(sys.argv[1], encoding='utf-8') "
-                               "if not l.startswith(('ready', 'got'))]; print(" + expression + ")",
+                               "if not l.startswith(('ready', 'got'))]; print(" +
+                                   expression + ")",
                                scratch.write("log", output)});
   REQUIRE_MESSAGE(outcome.status == 0, outcome.output, output);
   return std::string(trimmed(outcome.output));
 }
 
 TEST_CASE("exit hooks all run, in reverse, though one fails and one hangs, and the status is kept") {
-  Program init(either_place() + drainit_now({"--hook-timeout", "500ms", "--on-exit", "echo fourth $DRAINIT_SIGNAL $DRAINIT_EXIT_CODE",
-                                             "--on-exit", "echo third; sleep 100", "--on-exit", "echo second; exit 1", "--on-exit",
-                                             "echo first in $PWD", "sh", "-c", "trap 'exit 9' TERM; echo ready; sleep 100 & wait"}));
+  Program init(either_place() +
+               drainit_now({"--hook-timeout", "500ms", "--on-exit", "echo fourth $DRAINIT_SIGNAL $DRAINIT_EXIT_CODE",
+                            "--on-exit", "echo third; sleep 100", "--on-exit", "echo second; exit 1", "--on-exit",
+                            "echo first in $PWD", "sh", "-c", "trap 'exit 9' TERM; echo ready; sleep 100 & wait"}));
   init.await("ready");
   CHECK(init.stop() == 9);
   CHECK(init.printed_in_order("first in " + fixtures().string(), "\nsecond"));
@@ -31,21 +33,23 @@ TEST_CASE("exit hooks all run, in reverse, though one fails and one hangs, and t
 }
 
 TEST_CASE("exit hooks run after a crash, quietly if they succeed") {
-  const Outcome outcome = run(drainit({"--on-exit", "echo [$DRAINIT_SIGNAL] $DRAINIT_EXIT_CODE", "sh", "-c", "kill -ABRT $$"}));
+  const Outcome outcome =
+      run(drainit({"--on-exit", "echo [$DRAINIT_SIGNAL] $DRAINIT_EXIT_CODE", "sh", "-c", "kill -ABRT $$"}));
   CHECK(outcome.status == 134);
   CHECK(outcome.output == "[] 134\n");
 }
 
 TEST_CASE("after a deadline kill, a hook that hangs still leaves the next its turn") {
-  Program init(drainit_now({"--deadline", "200ms", "--hook-timeout", "10m", "--on-exit", "printenv DRAINIT_EXIT_CODE", "--on-exit", "sleep 100", puppet(), "stubborn"}));
+  Program init(drainit_now({"--deadline", "200ms", "--hook-timeout", "10m", "--on-exit", "printenv DRAINIT_EXIT_CODE",
+                            "--on-exit", "sleep 100", puppet(), "stubborn"}));
   init.await("ready");
   CHECK(init.stop() == 137);
   CHECK(init.printed_in_order("timed out", "\n137\n"));
 }
 
 TEST_CASE("drain hooks run in order, and extend the drain only halfway to the deadline") {
-  Program init(drainit_now({"--deadline", "4s", "--on-drain", "echo one", "--on-drain", "no-such-hook", "--on-drain", "sleep 100",
-                            "--on-drain", "echo two; sleep 100", puppet()}));
+  Program init(drainit_now({"--deadline", "4s", "--on-drain", "echo one", "--on-drain", "no-such-hook", "--on-drain",
+                            "sleep 100", "--on-drain", "echo two; sleep 100", puppet()}));
   init.await("ready");
   CHECK(init.stop() == 0);
   CHECK(init.printed_in_order("\none\n", "status 127"));
@@ -57,16 +61,25 @@ TEST_CASE("drain hooks run in order, and extend the drain only halfway to the de
 TEST_CASE("what a hook forks is not taken for the app, and does not outlive drainit") {
   const TestPort port;
   const std::string daemon = "setsid " + puppet() + " listen " + port.text + " | head -n 1 & sleep 0.3";
-  Program init(drainit_now({"--on-drain", daemon, "--on-exit", "setsid sleep 100 &", "sh", "-c", "echo up; exec sleep 100"}));
+  Program init(
+      drainit_now({"--on-drain", daemon, "--on-exit", "setsid sleep 100 &", "sh", "-c", "echo up; exec sleep 100"}));
   init.await("up");
   CHECK(init.stop() == 143);
   CHECK_MESSAGE(init.printed_in_order("the app is gone", "puppet (pid"), init.output());
   CHECK_FALSE(init.left_something());
 }
 
+TEST_CASE("what a drain hook leaves in the background is an ordinary leftover") {
+  Program init(drainit_now({"--on-drain", "sleep 100 &", puppet()}));
+  init.await("ready");
+  CHECK(init.stop() == 0);
+  CHECK(init.printed("nothing killed"));
+}
+
 TEST_CASE("a hook has only the standard descriptors, and a clean signal mask") {
   const TestPort port;
-  const Outcome outcome = run(drainit({"--ready-port", port.text, "--on-exit", "grep SigBlk /proc/self/status", "--on-exit", "ls /proc/self/fd", "true"}));
+  const Outcome outcome = run(drainit({"--ready-port", port.text, "--on-exit", "grep SigBlk /proc/self/status",
+                                       "--on-exit", "ls /proc/self/fd", "true"}));
   CHECK(outcome.output == "0\n1\n2\n3\nSigBlk:\t0000000000000000\n");
 }
 
@@ -82,7 +95,8 @@ TEST_CASE("a queue worker stops taking jobs on the drain signal, and no job is l
 
   for (int stop = 0; stop < 20; ++stop) {
     // The hook holds the drain until the worker says that it is idle.
-    Program init(drainit_now({"--drain-signal", "USR2", "--on-drain", "redis-cli -p " + port.text + " BLPOP idle 0", "npm", "start"}),
+    Program init(drainit_now({"--drain-signal", "USR2", "--on-drain", "redis-cli -p " + port.text + " BLPOP idle 0",
+                              "npm", "start"}),
                  {.variables = {"APP=queue-worker.js", "REDIS_PORT=" + port.text}});
     init.await("took", 1 + stop % 3);
     init.stop();
@@ -99,7 +113,9 @@ TEST_CASE("the summary measures how long a balancer lags") {
   for (const auto& [lag, advised] : {std::pair{700ms, false}, {1800ms, true}}) {
     const TestPort front;
     const TestPort back;
-    Program init(drainit({"--drain-delay", "2s", "--log-format", "json", "--relay", front.text + ":" + back.text, "node", "bare.js"}), {.variables = {"PORT=" + back.text}});
+    Program init(drainit({"--drain-delay", "2s", "--log-format", "json", "--relay", front.text + ":" + back.text,
+                          "node", "bare.js"}),
+                 {.variables = {"PORT=" + back.text}});
     await_status(front, "/", 200);
     const Time stopped = Clock::now();
     init.signal(SIGTERM);
@@ -111,7 +127,8 @@ TEST_CASE("the summary measures how long a balancer lags") {
       REQUIRE(get(front, "/").status == 200);
     }
     init.wait();
-    CHECK(std::abs(number_after(init.output(), "\"last_connection_ms\":") - static_cast<double>(milliseconds(last))) <= 100);
+    CHECK(std::abs(number_after(init.output(), "\"last_connection_ms\":") - static_cast<double>(milliseconds(last))) <=
+          100);
     CHECK(number_after(init.output(), "\"requests_served\":") == served);
     CHECK(init.printed("raise --drain-delay") == advised);
   }
@@ -120,15 +137,18 @@ TEST_CASE("the summary measures how long a balancer lags") {
 TEST_CASE("names and hook text stay text in both formats") {
   const std::string name = "a\"\n\x1b) Z \xff\\";
   for (const std::string format : {"text", "json"}) {
-    Program init(drainit_now({"-v", "--log-format", format, "--deadline", "200ms", "--on-exit", ": '{}\n\"%n'", puppet(), "named", name}));
+    Program init(drainit_now(
+        {"-v", "--log-format", format, "--deadline", "200ms", "--on-exit", ": '{}\n\"%n'", puppet(), "named", name}));
     init.await("ready");
     CHECK(init.stop() == 137);
     if (format == "text") {
       CHECK_CONTAINS(init.output(), R"(killed a"\n\x1b) Z \xff\ (pid)");
       CHECK_CONTAINS(init.output(), R"(: '{}\n"%n')");
     } else {
-      CHECK(from_json(init.output(), "[l['event'] for l in lines]") == "['draining', 'tree', 'stopping', 'killing', 'hook_finished', 'summary']");
-      CHECK(from_json(init.output(), R"(lines[-1]['killed'][0].startswith('a"\n\x1b) Z \xff\\'), lines[-1]['status'])") == "True 137");
+      CHECK(from_json(init.output(), "[l['event'] for l in lines]") ==
+            "['draining', 'tree', 'stopping', 'killing', 'hook_finished', 'summary']");
+      CHECK(from_json(init.output(),
+                      R"(lines[-1]['killed'][0].startswith('a"\n\x1b) Z \xff\\'), lines[-1]['status'])") == "True 137");
     }
   }
 }
@@ -136,9 +156,13 @@ TEST_CASE("names and hook text stay text in both formats") {
 TEST_CASE("a deadline kill and a failed start go to an empty termination log") {
   const Scratch scratch;
   const auto with_log = [&](const std::string& before) {
-    return Words{"unshare", "--mount", "sh", "-c",
-                 R"(mount -t tmpfs none /dev && touch /dev/termination-log && mount --bind "$0" /dev/termination-log && exec "$@")",
-                 scratch.write("log", before)};
+    return Words{
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        R"(mount -t tmpfs none /dev && touch /dev/termination-log && mount --bind "$0" /dev/termination-log && exec "$@")",
+        scratch.write("log", before)};
   };
   const auto logged = [&] { return read_file(scratch.path("log")); };
 

@@ -27,10 +27,11 @@ TEST_CASE("rarer shapes hold") {
 
 TEST_CASE("an app under another uid is found without CAP_SYS_PTRACE" * needs_other_uid()) {
   const std::string dropped = "setpriv --reuid=65534 --regid=65534 --clear-groups node app.js";
-  check_shapes(either_place() + Words{"setpriv", "--bounding-set=-sys_ptrace"},
-               {{"su", {"su", "-m", "-s", "/bin/sh", "-c", "node app.js", "nobody"}},
-                {"runuser", {"runuser", "-u", "nobody", "--", "node", "app.js"}},
-                {"beside a side process", {"sh", "-c", dropped + " & node side.js & wait"}, "/slow", 7, "side got SIGTERM"}});
+  check_shapes(
+      either_place() + Words{"setpriv", "--bounding-set=-sys_ptrace"},
+      {{"su", {"su", "-m", "-s", "/bin/sh", "-c", "node app.js", "nobody"}},
+       {"runuser", {"runuser", "-u", "nobody", "--", "node", "app.js"}},
+       {"beside a side process", {"sh", "-c", dropped + " & node side.js & wait"}, "/slow", 7, "side got SIGTERM"}});
 }
 
 TEST_CASE("SIGINT and --stop-signal get through shells too") {
@@ -53,7 +54,8 @@ TEST_CASE("a background job that ignores the stop signal gets SIGTERM") {
 }
 
 TEST_CASE("other signals reach the app and spare its launcher") {
-  for (const Words& command : {Words{"npm", "start"}, Words{"./no-exec.sh"}, Words{"python3", "launcher.py", "plain", "node", "app.js"}}) {
+  for (const Words& command :
+       {Words{"npm", "start"}, Words{"./no-exec.sh"}, Words{"python3", "launcher.py", "plain", "node", "app.js"}}) {
     const TestPort port;
     Program init(drainit_now(command), {.variables = {"PORT=" + port.text}});
     init.await("app listening");

@@ -7,11 +7,13 @@ namespace {
 
 struct Instance {
   Instance(const std::string& framework, const Words& variables, const Words& options = {})
-      : init(as_pid_1() + drainit({"--drain-delay", "2s", "--ready-port", probes.text}) + options + Words{"--", "npm", "start"},
+      : init(as_pid_1() + drainit({"--drain-delay", "2s", "--ready-port", probes.text}) + options +
+                 Words{"--", "npm", "start"},
              {.variables = Words{"APP=framework.js", "FRAMEWORK=" + framework, "PORT=" + port.text} + variables}) {}
 
   [[nodiscard]] std::string haproxy_line() const {
-    return "server s" + port.text + " 127.0.0.1:" + port.text + " check port " + probes.text + " inter 200ms fall 2 rise 1\n";
+    return "server s" + port.text + " 127.0.0.1:" + port.text + " check port " + probes.text +
+           " inter 200ms fall 2 rise 1\n";
   }
 
   TestPort port;
@@ -21,8 +23,12 @@ struct Instance {
 
 std::string either_framework() {
   std::string name;
-  SUBCASE("Express") { name = "express"; }
-  SUBCASE("Fastify") { name = "fastify"; }
+  SUBCASE("Express") {
+    name = "express";
+  }
+  SUBCASE("Fastify") {
+    name = "fastify";
+  }
   return name;
 }
 
@@ -77,7 +83,8 @@ TEST_CASE("behind HAProxy, stopping one of two instances under load loses no req
 
   const Scratch scratch;
   const TestPort front;
-  Program balancer(haproxy(scratch, front, "option httpchk GET /readyz\n" + leaving.haproxy_line() + staying.haproxy_line()));
+  Program balancer(
+      haproxy(scratch, front, "option httpchk GET /readyz\n" + leaving.haproxy_line() + staying.haproxy_line()));
   await_status(front, "/", 200);
   Program gets(hey(front, {"-disable-keepalive"}));
   Program posts(hey(front, {"-m", "POST", "-T", "text/plain", "-d", "order"}));

@@ -74,7 +74,8 @@ TEST_CASE("-q keeps a clean stop silent") {
 
 TEST_CASE("the options, the help and the man page agree") {
   std::set<std::string> options;
-  for (const Option& option : all_options()) options.insert({std::string(option.short_name), std::string(option.long_name)});
+  for (const Option& option : all_options())
+    options.insert({std::string(option.short_name), std::string(option.long_name)});
   options.erase("");
 
   const Outcome help = run(drainit({"--help"}));

@@ -37,7 +37,9 @@ TEST_CASE("every real checker gets its answer") {
       checker.send(request);
     }
   }
-  SUBCASE("a network load balancer, which sends nothing") { CHECK(checker.connected()); }
+  SUBCASE("a network load balancer, which sends nothing") {
+    CHECK(checker.connected());
+  }
   SUBCASE("HEAD") {
     checker.send("HEAD /readyz HTTP/1.0\r\n\r\n");
     CHECK(checker.read_to_end().ends_with("close\r\n\r\n"));
@@ -69,7 +71,8 @@ TEST_CASE("a sidecar's port does not count, and the reason points to the way out
   Probed app("listening");
   CHECK(app.readiness().status == 503);
   CHECK_CONTAINS(app.readiness().body, "--ready-when started");
-  eventually("the hint is logged", [&] { return app.readiness().status == 503 && app.init.printed("--ready-when started"); });
+  eventually("the hint is logged",
+             [&] { return app.readiness().status == 503 && app.init.printed("--ready-when started"); });
   CHECK(app.readiness().status == 503);
   CHECK(app.init.count("drainit:") == 1);
 }
@@ -139,8 +142,8 @@ TEST_CASE("a URL mirrors the app's own check until the drain") {
 
 TEST_CASE("a flood of probes is not a flood on the app") {
   const TestPort port;
-  const std::string app_script =
-      "require('http').createServer((_, r) => { console.log('checked'); r.end() }).listen(" + port.text + ", () => console.log('ready'))";
+  const std::string app_script = "require('http').createServer((_, r) => { console.log('checked'); r.end() }).listen(" +
+                                 port.text + ", () => console.log('ready'))";
   Probed app("http://127.0.0.1:" + port.text, {"node", "-e", app_script});
   await_status(app.port, "/readyz", 200);
   const Time began = Clock::now();

@@ -135,6 +135,20 @@ TEST_CASE("an app that is absent or dies is a failure, not a hang") {
   CHECK(pair.client.was_reset());
 }
 
+TEST_CASE("a client waits while the app's backlog is full") {
+  Relayed relay({puppet()});
+  Server server(relay.back, 0);
+  relay.init.await("ready");
+  const Connection first(relay.back);
+  Connection client(relay.front);
+  client.send(get_request);
+  eventually("the relay is dialling", [&] {
+    return contains(run({"ss", "-tn", "state", "syn-sent"}).output, relay.back.text);
+  });
+  server.accept();
+  CHECK(server.accept().read(get_request.size()) == get_request);
+}
+
 TEST_CASE("an early refusal reaches a client that is still uploading") {
   Scripted relay;
   Pair pair(relay);
@@ -168,8 +182,9 @@ TEST_CASE("a huge body costs fixed memory") {
 }
 
 TEST_CASE("what the app sent is delivered after it has exited") {
-  const std::string app = "require('net').createServer(s => s.once('data', () => s.end('HTTP/1.0 200 OK\\r\\n\\r\\n' + 'x'.repeat(1e6), "
-                          "() => process.exit(3)))).listen(process.env.PORT, () => console.log('up'))";
+  const std::string app =
+      "require('net').createServer(s => s.once('data', () => s.end('HTTP/1.0 200 OK\\r\\n\\r\\n' + 'x'.repeat(1e6), "
+      "() => process.exit(3)))).listen(process.env.PORT, () => console.log('up'))";
   Relayed relay({"--on-exit", "echo gone", "node", "-e", app});
   relay.init.await("up");
   Connection client(relay.front);
@@ -218,15 +233,20 @@ TEST_CASE("curl, fetch, hey and wrk work with Express, Fastify, gunicorn and ngi
     CAPTURE(server);
     const TestPort front;
     const TestPort back;
-    const Words command = server == "nginx" ? nginx(scratch, back) : server == "gunicorn" ? Words{"gunicorn", "wsgi:app"} : Words{"node", "framework.js"};
-    Program init(drainit_now({"--relay", front.text + ":" + back.text}) + command, {.variables = {"FRAMEWORK=" + server, "PORT=" + back.text}});
+    const Words command = server == "nginx"      ? nginx(scratch, back)
+                          : server == "gunicorn" ? Words{"gunicorn", "wsgi:app"}
+                                                 : Words{"node", "framework.js"};
+    Program init(drainit_now({"--relay", front.text + ":" + back.text}) + command,
+                 {.variables = {"FRAMEWORK=" + server, "PORT=" + back.text}});
     await_status(front, "/", 200);
     const std::string url = "http://127.0.0.1:" + front.text + "/";
     const bool echoes = server != "nginx";
 
     CHECK(run({"curl", "-s", url, url}).output == "okok");
     CHECK(run({"curl", "-sI", url}).output.starts_with("HTTP/1.1 200"));
-    CHECK(run({"curl", "-s", "-H", "Expect: 100-continue", "-H", "Transfer-Encoding: chunked", "-H", "Content-Type: text/plain", "-d", "body", url}).output == (echoes ? "body" : "ok"));
+    CHECK(run({"curl", "-s", "-H", "Expect: 100-continue", "-H", "Transfer-Encoding: chunked", "-H",
+               "Content-Type: text/plain", "-d", "body", url})
+              .output == (echoes ? "body" : "ok"));
     CHECK(run({"node", "client.js", "fetch", front.text}).output == (echoes ? "one\ntwo\n" : "ok\nok\n"));
     CHECK_CONTAINS(run({"hey", "-n", "200", "-c", "4", url}).output, "[200]\t200 responses");
     const std::string report = run({"wrk", "-t1", "-c4", "-d1s", url}).output;
@@ -253,10 +273,13 @@ TEST_CASE("a WebSocket stays open through the drain, until the app goes") {
 TEST_CASE("TLS is tunnelled") {
   const Scratch scratch;
   const std::string pem = scratch.path("pem");
-  REQUIRE(run({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", pem, "-out", pem}).status == 0);
+  REQUIRE(run({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", pem,
+               "-out", pem})
+              .status == 0);
   Relayed relay({"node", "bare.js"}, {"PEM=" + pem});
   relay.init.await("app listening");
-  CHECK(run({"curl", "-s", "--cacert", pem, "-d", "secret", "https://localhost:" + relay.front.text}).output == "secret");
+  CHECK(run({"curl", "-s", "--cacert", pem, "-d", "secret", "https://localhost:" + relay.front.text}).output ==
+        "secret");
 }
 
 TEST_CASE("a rollout behind a balancer that only routes new connections loses nothing") {
@@ -267,7 +290,8 @@ TEST_CASE("a rollout behind a balancer that only routes new connections loses no
   std::string backend = "option httpchk GET /readyz\n";
   for (const Relayed* relay : {&leaving, &staying}) {
     await_status(relay->probes, "/readyz", 200);
-    backend += "server s" + relay->front.text + " 127.0.0.1:" + relay->front.text + " check port " + relay->probes.text + " inter 100ms fall 1\n";
+    backend += "server s" + relay->front.text + " 127.0.0.1:" + relay->front.text + " check port " +
+               relay->probes.text + " inter 100ms fall 1\n";
   }
   const Scratch scratch;
   const TestPort service;

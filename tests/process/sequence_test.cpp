@@ -16,10 +16,11 @@ TEST_CASE("the status is the command's, and a command that simply ends gets no l
 TEST_CASE("a command that cannot be run gives 126 or 127, and the cause") {
   const Scratch scratch;
   const std::string windows_script = scratch.write("start.sh", "#!/bin/sh\r\necho hello\r\n");
-  for (const auto& [command, status, cause] : {std::tuple<std::string, int, const char*>{"no-such-program", 127, "No such file"},
-                                               {"./package.json", 126, "Permission denied"},
-                                               {"/", 126, "Permission denied"},
-                                               {windows_script, 127, "CR LF"}}) {
+  for (const auto& [command, status, cause] :
+       {std::tuple<std::string, int, const char*>{"no-such-program", 127, "No such file"},
+        {"./package.json", 126, "Permission denied"},
+        {"/", 126, "Permission denied"},
+        {windows_script, 127, "CR LF"}}) {
     const Outcome outcome = run(drainit({command}));
     CHECK(outcome.status == status);
     CHECK_CONTAINS(outcome.output, "cannot run '" + command + "'");
@@ -104,7 +105,8 @@ TEST_CASE("it does not wake while idle") {
   const TestPort probes;
   const TestPort front;
   const TestPort back;
-  Program init(drainit({"--ready-port", probes.text, "--relay", front.text + ":" + back.text, puppet(), "listen", back.text}));
+  Program init(
+      drainit({"--ready-port", probes.text, "--relay", front.text + ":" + back.text, puppet(), "listen", back.text}));
   await_status(probes, "/readyz", 200);
   const auto wake_ups = [&] { return status_number(init.pid(), "voluntary_ctxt_switches:"); };
   // Nothing happening is not an event, so this one has to sleep.

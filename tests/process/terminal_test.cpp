@@ -19,7 +19,8 @@ public:
       : place_(place),
         screen_(place == shell ? Words{"bash", "--norc", "--noprofile", "--noediting", "-i"}
                                : as_pid_1() + Words{"setsid", "--ctty", "sh", "-c", "exec " + line},
-                {.variables = {"PORT=" + port_.text, "PATH=" + std::filesystem::path(binary()).parent_path().string() + ":/usr/bin:/bin:" + std::getenv("PATH")},
+                {.variables = {"PORT=" + port_.text, "PATH=" + std::filesystem::path(binary()).parent_path().string() +
+                                                         ":/usr/bin:/bin:" + std::getenv("PATH")},
                  .terminal = true,
                  .leave_terminal_free = place == container}) {
     if (place == container) return;
@@ -57,7 +58,9 @@ private:
 Session::Place either() {
   Session::Place place = Session::shell;
   SUBCASE("under bash") {}
-  SUBCASE("as PID 1") { place = Session::container; }
+  SUBCASE("as PID 1") {
+    place = Session::container;
+  }
   return place;
 }
 
@@ -132,7 +135,8 @@ TEST_CASE("a dev server behind npm reads keys, and the terminal is restored if i
   session->await("app key r");
   CHECK_FALSE(session.echoes());
   const int first = session->pid();
-  ::kill(contains(read_file("/proc/" + std::to_string(first) + "/comm"), "drainit") ? first : children_of(first).at(0), SIGTERM);
+  ::kill(contains(read_file("/proc/" + std::to_string(first) + "/comm"), "drainit") ? first : children_of(first).at(0),
+         SIGTERM);
   session->await("exit status 137");
   CHECK(session.echoes());
   CHECK(session.status() == 137);
@@ -159,7 +163,9 @@ TEST_CASE("a resize reaches the app") {
 TEST_CASE("Ctrl-Z stops the app and fg resumes it") {
   std::string line = "drainit sh -c 'echo be''gun; exec sleep 100'";
   SUBCASE("in the background") {}
-  SUBCASE("holding the terminal") { line = "drainit sh -c 'stty sane; echo be''gun; exec cat'"; }
+  SUBCASE("holding the terminal") {
+    line = "drainit sh -c 'stty sane; echo be''gun; exec cat'";
+  }
   Session session(Session::shell, line);
   session->await("begun");
   const int init = children_of(session->pid()).at(0);
@@ -175,7 +181,8 @@ TEST_CASE("Ctrl-Z stops the app and fg resumes it") {
 }
 
 TEST_CASE("as PID 1, Ctrl-Z never leaves the app frozen") {
-  Session session(Session::container, "drainit sh -c 'trap \"echo resumed\" CONT; echo begun; while :; do sleep 100 & wait; done'");
+  Session session(Session::container,
+                  "drainit sh -c 'trap \"echo resumed\" CONT; echo begun; while :; do sleep 100 & wait; done'");
   session->await("begun");
   session->type(ctrl_z);
   session->await("resumed");
@@ -190,6 +197,17 @@ TEST_CASE("in the background it stops for input, and reads after fg") {
   session->type("fg\nhello\n");
   session->await("HELLO");
   CHECK(session.status() == 0);
+}
+
+TEST_CASE("closing the terminal ends a restart loop") {
+  int init = 0;
+  {
+    Session session(Session::shell, "drainit sh -c 'while :; do node worker.js; done'");
+    session->await("app holding");
+    init = children_of(session->pid()).at(0);
+  }
+  eventually("drainit ends", [&] { return state_of(init) == 'X' || state_of(init) == 'Z'; });
+  CHECK(run({"pgrep", "-f", "^node worker.js"}).output.empty());
 }
 
 TEST_CASE("a pager after a pipe keeps the terminal") {

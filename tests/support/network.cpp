@@ -107,8 +107,8 @@ Response Connection::read_response() {
   return response;
 }
 
-Server::Server(const TestPort& port) : socket_(open_socket("127.0.0.1", port, ::bind)) {
-  if (::listen(socket_.get(), SOMAXCONN) != 0) throw std::runtime_error("cannot listen on " + port.text);
+Server::Server(const TestPort& port, int backlog) : socket_(open_socket("127.0.0.1", port, ::bind)) {
+  if (::listen(socket_.get(), backlog) != 0) throw std::runtime_error("cannot listen on " + port.text);
 }
 
 Connection Server::accept() {

@@ -56,7 +56,7 @@ private:
 /// Stands in for an app, one byte at a time.
 class Server {
 public:
-  explicit Server(const TestPort& port);
+  explicit Server(const TestPort& port, int backlog = 4096);
   Connection accept();
 
 private:

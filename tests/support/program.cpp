@@ -27,7 +27,8 @@ fs::path build_folder() {
 }
 
 Words base_environment() {
-  return {"PATH=" + (fixtures() / "node_modules/.bin").string() + ":/usr/sbin:/usr/bin:/sbin:/bin:" + variable_or("PATH", ""),
+  return {"PATH=" + (fixtures() / "node_modules/.bin").string() +
+              ":/usr/sbin:/usr/bin:/sbin:/bin:" + variable_or("PATH", ""),
           "HOME=/tmp", "TERM=xterm", "PS1=prompt> ", "NO_COLOR=1", "PYTHONDONTWRITEBYTECODE=1",
           // No package manager may call home.
           "npm_config_update_notifier=false", "npm_config_offline=true", "NO_UPDATE_NOTIFIER=1",
@@ -71,8 +72,9 @@ Words as_pid_1() {
 Words as_unprivileged() {
   const Words no_capabilities{"setpriv", "--bounding-set=-all", "--inh-caps=-all"};
   // A change of uid clears the signal that would end it with its parent.
-  return has_other_uid() ? no_capabilities + Words{"--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep"}
-                         : no_capabilities;
+  return has_other_uid()
+             ? no_capabilities + Words{"--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=keep"}
+             : no_capabilities;
 }
 
 Words after(const std::string& script) {
@@ -93,7 +95,8 @@ Program::Program(const Words& command, const Launch& launch)
     const winsize size{24, 200, 0, 0};
     ::unlockpt(output_fd_.get());
     ::ioctl(output_fd_.get(), TIOCSWINSZ, &size);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, ::ptsname(output_fd_.get()), O_RDWR | (launch.leave_terminal_free ? O_NOCTTY : 0), 0);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, ::ptsname(output_fd_.get()),
+                                     O_RDWR | (launch.leave_terminal_free ? O_NOCTTY : 0), 0);
   } else {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw std::runtime_error("no pipe");
@@ -119,7 +122,8 @@ Program::Program(const Words& command, const Launch& launch)
   // Through env, so that the command is looked up in the PATH that it will have.
   Words argv = Words{"/usr/bin/env"} + base_environment() + launch.variables + command;
   Words nothing;
-  const int error = ::posix_spawn(&pid_, argv[0].c_str(), &actions, &attributes, pointers_to(argv).data(), pointers_to(nothing).data());
+  const int error = ::posix_spawn(&pid_, argv[0].c_str(), &actions, &attributes, pointers_to(argv).data(),
+                                  pointers_to(nothing).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + command[0]);
@@ -190,7 +194,8 @@ const std::string& Program::output() {
 
 int Program::count(std::string_view text) {
   int found = 0;
-  for (std::size_t at = output().find(text); at != std::string::npos; at = output_.find(text, at + text.size())) ++found;
+  for (std::size_t at = output().find(text); at != std::string::npos; at = output_.find(text, at + text.size()))
+    ++found;
   return found;
 }
 
@@ -218,12 +223,14 @@ std::string read_file(const fs::path& path) {
 
 double number_after(std::string_view text, std::string_view label) {
   const std::size_t at = text.find(label);
-  if (at == std::string_view::npos) throw std::runtime_error("no '" + std::string(label) + "' in:\n" + std::string(text));
+  if (at == std::string_view::npos)
+    throw std::runtime_error("no '" + std::string(label) + "' in:\n" + std::string(text));
   return std::stod(std::string(text.substr(at + label.size(), 40)));
 }
 
 long status_number(int pid, std::string_view label) {
-  return static_cast<long>(number_after(read_file("/proc/" + std::to_string(pid) + "/status"), "\n" + std::string(label)));
+  return static_cast<long>(
+      number_after(read_file("/proc/" + std::to_string(pid) + "/status"), "\n" + std::string(label)));
 }
 
 char state_of(int pid) {

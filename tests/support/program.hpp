@@ -37,8 +37,8 @@ Words without_proc();
 Words after(const std::string& script);
 
 struct Launch {
-  Words variables;        ///< NAME=VALUE, on top of a small fixed environment.
-  bool terminal = false;  ///< Gives it a new pty as its controlling terminal.
+  Words variables;                   ///< NAME=VALUE, on top of a small fixed environment.
+  bool terminal = false;             ///< Gives it a new pty as its controlling terminal.
   bool leave_terminal_free = false;  ///< For the program to claim with `setsid --ctty`.
 };
 

@@ -104,11 +104,14 @@ int hop(int chains) {
 
 /// Runs `command` on a kernel that answers `error` to every system call from pidfds on, or to IPv6 sockets.
 int run_filtered(bool ipv6, int error, char** command) {
-  const auto load = [](std::size_t offset) { return sock_filter BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<std::uint32_t>(offset)); };
+  const auto load = [](std::size_t offset) {
+    return sock_filter BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<std::uint32_t>(offset));
+  };
   std::vector<sock_filter> filter{load(offsetof(seccomp_data, nr))};
   if (ipv6) {
-    filter.insert(filter.end(), {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3), load(offsetof(seccomp_data, args)),
-                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AF_INET6, 0, 1)});
+    filter.insert(filter.end(),
+                  {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3), load(offsetof(seccomp_data, args)),
+                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AF_INET6, 0, 1)});
   } else {
     // No program could start a thread if clone3 gave EPERM.
     filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 2, 0));
@@ -117,7 +120,8 @@ int run_filtered(bool ipv6, int error, char** command) {
   filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | static_cast<std::uint32_t>(error)));
   filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
   const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) return 1;
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+    return 1;
   return execvp(command[0], command);
 }
 

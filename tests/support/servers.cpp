@@ -21,7 +21,8 @@ Words nginx(const Scratch& scratch, const TestPort& port) {
         location = / {{ return 200 "ok"; }}
         location = /slow {{ limit_rate 100k; }}
       }}
-    }})", scratch.path(), port.text, temporary_folders);
+    }})",
+                                         scratch.path(), port.text, temporary_folders);
   return {"nginx", "-e", "stderr", "-c", scratch.write("nginx.conf", config)};
 }
 
@@ -41,7 +42,8 @@ Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& b
       default_backend back
     backend back
       {}
-)", mode, port.text, backend);
+)",
+                                         mode, port.text, backend);
   return {"haproxy", "-db", "-f", scratch.write("haproxy.cfg", config)};
 }
 

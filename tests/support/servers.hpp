@@ -11,7 +11,8 @@ namespace drainit::test {
 Words nginx(const Scratch& scratch, const TestPort& port);
 
 /// One-thread HAProxy with no retries. `backend` holds the lines of its one backend.
-Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& backend, const std::string& mode = "http");
+Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& backend,
+              const std::string& mode = "http");
 
 /// hey, with ten workers, until it gets SIGINT or a minute has passed.
 Words hey(const TestPort& port, const Words& options);

@@ -54,7 +54,8 @@ std::string judge(const Shape& shape, Program& init, const TestPort& port) {
   if (!shape.path.empty() && client.read_response().body != "finished") return "the request was lost";
   if (init.count("app got") != 1) return "the app got " + std::to_string(init.count("app got")) + " signals";
   if (init.count("app listening") != 1) return "the app was restarted";
-  if (!shape.also.empty() && !init.printed_in_order("app done", shape.also)) return "no '" + shape.also + "' after the app";
+  if (!shape.also.empty() && !init.printed_in_order("app done", shape.also))
+    return "no '" + shape.also + "' after the app";
   if (status != shape.status && !launchers_status) return "the status is " + std::to_string(status);
   return init.left_something() ? "something is left running" : "";
 }
@@ -152,13 +153,16 @@ std::vector<Shape> rarer_shapes() {
       {"trap: leave late without kill", sh(trap("sleep 0.6; exit 0"))},
       {"trap over npm", bash(trap(forward, "npm start"))},
       {"trap over a trap", bash(trap(forward, R"(sh -c "trap 'kill \$!; wait \$!' TERM; node app.js & wait")"))},
-      {"trap behind a sleep loop", bash("trap '" + forward + "; exit' TERM; node app.js & pid=$!; while :; do sleep 1; done")},
+      {"trap behind a sleep loop",
+       bash("trap '" + forward + "; exit' TERM; node app.js & pid=$!; while :; do sleep 1; done")},
       {"trap behind tail -f", sh("trap '" + forward + "; exit' TERM; node app.js & pid=$!; tail -f /dev/null")},
-      {"trap that names the worker, beside a proxy", bash("node side.js listen & " + trap(forward, "node worker.js")), "", 7, side_told},
+      {"trap that names the worker, beside a proxy", bash("node side.js listen & " + trap(forward, "node worker.js")),
+       "", 7, side_told},
       {"trap behind a foreground worker", sh("trap : TERM; node worker.js"), ""},
       {"a listening proxy & app", bash("node side.js listen & node app.js; :"), "/slow", 7, side_told},
       {"app & a listening proxy & wait", bash("node app.js & node side.js listen & wait"), "/slow", 7, side_told},
-      {"app & proxy & wait in a bash function", bash("f() { node app.js & node side.js & wait; }; f"), "/slow", 7, side_told},
+      {"app & proxy & wait in a bash function", bash("f() { node app.js & node side.js & wait; }; f"), "/slow", 7,
+       side_told},
       {"a listening proxy & a worker", bash("node side.js listen & node worker.js; :"), "", 7, side_told},
       {"a worker & sleep", sh("node worker.js & sleep 100"), ""},
       {"a worker under npm", {"env", "APP=worker.js", "npm", "start"}, ""},

@@ -42,8 +42,12 @@ TEST_CASE("an unknown launcher") {
   SUBCASE("that leaves has its app signalled, after a moment") {
     stop.ended(2, {0}, true);
     CHECK(stop.at(0s, {"3 1 app listens"}).empty());
-    SUBCASE("if it still listens") { CHECK(stop.at(1s, {"3 1 app listens"}) == "TERM>3"); }
-    SUBCASE("but not if it has closed its port") { CHECK(stop.at(1s, {"3 1 app"}).empty()); }
+    SUBCASE("if it still listens") {
+      CHECK(stop.at(1s, {"3 1 app listens"}) == "TERM>3");
+    }
+    SUBCASE("but not if it has closed its port") {
+      CHECK(stop.at(1s, {"3 1 app"}).empty());
+    }
     CHECK_FALSE(stop.app_gone());
     stop.ended(3, {7}, true);
     CHECK(stop.app_gone());

@@ -20,14 +20,30 @@ struct Case {
 TEST_CASE("command lines are classified") {
   using enum ProgramKind;
   for (auto [line, kind] : std::initializer_list<std::pair<std::string, ProgramKind>>{
-           {"node,app.js", ordinary}, {"", ordinary}, {"node,make.js", ordinary}, {"node,/app/cli.js", ordinary},
-           {"node,--require,/x/node_modules/tsx/dist/preflight.cjs,app.ts", ordinary}, {"dumb-init,-r,15:3,nginx", ordinary},
-           {"npm run start", runner}, {"node,/usr/bin/npm,start", runner}, {"node,/x/npm/bin/npm-cli.js", runner},
-           {"node,/app/.yarn/releases/yarn-4.1.0.cjs", runner}, {"node,/x/node_modules/tsx/dist/cli.mjs", runner},
-           {"/usr/bin/make", runner}, {"dumb-init,--,app", runner},
-           {"/bin/sh,./start.sh", shell}, {"-bash", shell}, {"sh,-c,a; b", shell}, {"sh,-c,a && b", shell}, {"sh,-c,a | b", shell},
-           {"sh,-c,. ./start.sh", shell}, {"busybox,ash,-c,a & b", shell}, {"bash,--norc,start.sh", shell},
-           {"sh,-c,node app.js", one_liner}, {"bash,-ec,node app.js 2>&1", one_liner}, {"sh,-c,--,A=1 app $B", one_liner}}) {
+           {"node,app.js", ordinary},
+           {"", ordinary},
+           {"node,make.js", ordinary},
+           {"node,/app/cli.js", ordinary},
+           {"node,--require,/x/node_modules/tsx/dist/preflight.cjs,app.ts", ordinary},
+           {"dumb-init,-r,15:3,nginx", ordinary},
+           {"npm run start", runner},
+           {"node,/usr/bin/npm,start", runner},
+           {"node,/x/npm/bin/npm-cli.js", runner},
+           {"node,/app/.yarn/releases/yarn-4.1.0.cjs", runner},
+           {"node,/x/node_modules/tsx/dist/cli.mjs", runner},
+           {"/usr/bin/make", runner},
+           {"dumb-init,--,app", runner},
+           {"/bin/sh,./start.sh", shell},
+           {"-bash", shell},
+           {"sh,-c,a; b", shell},
+           {"sh,-c,a && b", shell},
+           {"sh,-c,a | b", shell},
+           {"sh,-c,. ./start.sh", shell},
+           {"busybox,ash,-c,a & b", shell},
+           {"bash,--norc,start.sh", shell},
+           {"sh,-c,node app.js", one_liner},
+           {"bash,-ec,node app.js 2>&1", one_liner},
+           {"sh,-c,--,A=1 app $B", one_liner}}) {
     CAPTURE(line);
     std::replace(line.begin(), line.end(), ',', '\0');
     CHECK(classify(line) == kind);
@@ -50,7 +66,9 @@ TEST_CASE("whom the stop signal goes to") {
       {"the one with clients", {"2 1 sh", "3 2 app & serves", "4 2 proxy & listens"}, "script:2 app:3"},
       {"both, in doubt", {"2 1 sh", "3 2 app & serves", "4 2 shipper TERM"}, "script:2 app:3 app:4"},
       {"equal workers", {"2 1 sh", "3 2 a & TERM", "4 2 b & TERM", "5 2 sleep"}, "script:2 app:3 app:4"},
-      {"a listener deep in a job", {"2 1 sh", "3 2 npm &", "4 3 app listens", "5 2 side & TERM"}, "script:2 wrapper:3 app:4"},
+      {"a listener deep in a job",
+       {"2 1 sh", "3 2 npm &", "4 3 app listens", "5 2 side & TERM"},
+       "script:2 wrapper:3 app:4"},
       {"not the reader of a log", {"2 1 sh", "3 2 app >a", "4 2 pretty <a TERM"}, "script:2 app:3"},
       {"a reader that listens", {"2 1 sh", "3 2 tail >a", "4 2 app <a listens"}, "script:2 app:4"},
   };
@@ -67,7 +85,8 @@ TEST_CASE("whom the stop signal goes to") {
 
 TEST_CASE("whom another signal goes to") {
   const std::vector<Case> cases{
-      {"through npm and a script", {"2 1 npm HUP", "3 2 sh", "4 3 app"}, "4", SIGHUP},
+      {"through npm and a script", {"2 1 npm HUP", "3 2 sh", "4 3 app HUP"}, "4", SIGHUP},
+      {"the script, if it would only kill a step", {"2 1 npm HUP", "3 2 sh", "4 3 sleep"}, "3", SIGHUP},
       {"a shell that traps it", {"2 1 sh HUP", "3 2 app"}, "2", SIGHUP},
       {"a supervisor that handles it", {"2 1 master HUP", "3 2 app listens"}, "2", SIGHUP},
       {"past an unknown launcher that does not", {"2 1 python", "3 2 app listens"}, "3", SIGHUP},

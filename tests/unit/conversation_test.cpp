@@ -13,19 +13,23 @@ const std::string_view get = "GET / HTTP/1.1\r\n\r\n";
 const std::string_view no_content = "HTTP/1.1 204 No Content\r\n\r\n";
 
 struct Talk : Conversation {
-  std::string down(std::string_view bytes, bool draining = true) { return std::string(from_app(bytes, draining, scratch)); }
+  std::string down(std::string_view bytes, bool draining = true) {
+    return std::string(from_app(bytes, draining, scratch));
+  }
   std::string scratch;
 };
 
 TEST_CASE("only Connection and Keep-Alive change") {
-  CHECK(with_connection_close("HTTP/1.1 200 OK\r\nconnection: Keep-Alive,\r\n X-Hop\r\nX-Connection: a\r\nKEEP-ALIVE: 5\r\n\r\n") ==
+  CHECK(with_connection_close(
+            "HTTP/1.1 200 OK\r\nconnection: Keep-Alive,\r\n X-Hop\r\nX-Connection: a\r\nKEEP-ALIVE: 5\r\n\r\n") ==
         "HTTP/1.1 200 OK\r\nX-Connection: a\r\nConnection: X-Hop, close\r\n\r\n");
 }
 
 TEST_CASE("what cannot be followed is tunnelled unchanged, and does not hold the drain") {
   const std::string huge = "GET / HTTP/1.1\r\nCookie: " + std::string(Conversation::head_limit, 'x');
   for (const auto& [request, pieces] : std::vector<std::pair<std::string_view, std::vector<std::string_view>>>{
-           {"GET / HTTP/1.1\r\nUpgrade: websocket\r\n\r\n", {"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\n\r\nframe"}},
+           {"GET / HTTP/1.1\r\nUpgrade: websocket\r\n\r\n",
+            {"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\n\r\nframe"}},
            {"CONNECT a:1 HTTP/1.1\r\n\r\n", {"HTTP/1.1 200 OK\r\n\r\n", no_content}},
            {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", {"frames"}},
            {"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", {no_content}},
@@ -85,14 +89,18 @@ public:
     const std::string method = pick({"GET", "HEAD", "POST"});
     const std::string version = pick({"HTTP/1.1", "HTTP/1.1", "HTTP/1.0"});
     const auto [request_field, request_body] = method == "POST" ? framed_body() : std::pair<std::string, std::string>();
-    result.request = fmt::format("{} /x {}\r\nConnection: keep-alive\r\n{}\r\n{}", method, version, request_field, request_body);
-    result.interim = pick({"", "", "HTTP/1.1 100 Continue\r\n\r\n", "HTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 100 \r\n\r\n"});
+    result.request =
+        fmt::format("{} /x {}\r\nConnection: keep-alive\r\n{}\r\n{}", method, version, request_field, request_body);
+    result.interim = pick(
+        {"", "", "HTTP/1.1 100 Continue\r\n\r\n", "HTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 100 \r\n\r\n"});
 
     const std::string status = pick({"200 OK", "200 OK", "404 Not Found", "204 No Content", "304 Not Modified"});
     auto [field, body] = last && below(3) == 0 ? std::pair{std::string(), text()} : framed_body();
     if (method != "HEAD" && !status.starts_with("204") && !status.starts_with("304")) result.body = body;
     const std::string start = fmt::format("{} {}\r\nX-Folded: a\r\n b\r\n", version, status);
-    result.head = start + pick({"", "Connection: keep-alive\r\n", "keep-alive: timeout=5\r\nCONNECTION: Keep-Alive\r\n"}) + field + "\r\n";
+    result.head = start +
+                  pick({"", "Connection: keep-alive\r\n", "keep-alive: timeout=5\r\nCONNECTION: Keep-Alive\r\n"}) +
+                  field + "\r\n";
     result.closing_head = start + field + "Connection: close\r\n\r\n";
     return result;
   }
@@ -104,7 +112,8 @@ private:
   std::string text() {
     std::string result;
     for (std::size_t count = below(5); count > 0; --count) {
-      result += pick({"\r\n", "\n", "0\r\n\r\n", "HTTP/1.1 200 OK\r\n", "Connection: keep-alive\r\n", std::string(below(300), 'x')});
+      result += pick({"\r\n", "\n", "0\r\n\r\n", "HTTP/1.1 200 OK\r\n", "Connection: keep-alive\r\n",
+                      std::string(below(300), 'x')});
     }
     return result;
   }
@@ -113,7 +122,8 @@ private:
     std::string body = text();
     if (below(2) == 0) return {fmt::format("Content-Length: {}\r\n", body.size()), body};
     std::string chunks;
-    for (; !body.empty(); body = text()) chunks += fmt::format("{:x}{}\r\n{}\r\n", body.size(), pick({"", ";a=b"}), body);
+    for (; !body.empty(); body = text())
+      chunks += fmt::format("{:x}{}\r\n{}\r\n", body.size(), pick({"", ";a=b"}), body);
     return {"Transfer-Encoding: chunked\r\n", chunks + "0\r\n" + pick({"", "Checksum: 1\r\n"}) + "\r\n"};
   }
 

@@ -40,16 +40,20 @@ TEST_CASE("the command line wins over a variable, even a bad one") {
 }
 
 TEST_CASE("some variables count as unset") {
-  for (const char* variable : {"DRAINIT_READY_PORT=", "DRAINIT_READY_PORT= \r", "DRAINIT_READY_PORT=\"\"", "DRAINIT_READY_PORT=tcp://10.0.0.1:80",
-                               "DRAINIT_READY_PORT_80_TCP=80", "DRAINIT_VERSION=1.0", "DRAINIT_PROBE=1"}) {
+  for (const char* variable : {"DRAINIT_READY_PORT=", "DRAINIT_READY_PORT= \r", "DRAINIT_READY_PORT=\"\"",
+                               "DRAINIT_READY_PORT=tcp://10.0.0.1:80", "DRAINIT_READY_PORT_80_TCP=80",
+                               "DRAINIT_VERSION=1.0", "DRAINIT_PROBE=1"}) {
     CHECK(settings_for({}, {variable}).ready_port.port == 0);
   }
 }
 
 TEST_CASE("repeatable options") {
   const Words hooks{"[ -f a,b ]", "[[a]]", "--help", "echo 'x'"};
-  CHECK(settings_for({"--on-exit", hooks[0], "--on-exit", hooks[1], "--on-exit", hooks[2], "--on-exit=" + hooks[3]}).on_exit == hooks);
+  CHECK(settings_for({"--on-exit", hooks[0], "--on-exit", hooks[1], "--on-exit", hooks[2], "--on-exit=" + hooks[3]})
+            .on_exit == hooks);
   CHECK(settings_for({}, {"DRAINIT_ON_DRAIN=a, b\r\nc\r"}).on_drain == Words{"a, b", "c"});
+  CHECK(settings_for({}, {"DRAINIT_ON_EXIT='a b'"}).on_exit == Words{"a b"});
+  CHECK(settings_for({}, {"DRAINIT_ON_EXIT='a' 'b'"}).on_exit == Words{"'a' 'b'"});
   CHECK(settings_for({}, {"DRAINIT_RELAY=80:3000, 81:3001"}).relays.size() == 2);
   CHECK(settings_for({"-sge", "143", "-e1"}).success_codes.count() == 2);
 }

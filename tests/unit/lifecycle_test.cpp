@@ -46,7 +46,8 @@ TEST_CASE("nothing happens until a stop or the command's end") {
 }
 
 TEST_CASE("an app that never goes meets every limit") {
-  CHECK(Run().stop().with({}) == Steps{{draining, 0s}, {stopping, 5s}, {killing, 25s}, {finishing, 26s}, {closing, 26s}, {done, 26250ms}});
+  CHECK(Run().stop().with({}) ==
+        Steps{{draining, 0s}, {stopping, 5s}, {killing, 25s}, {finishing, 26s}, {closing, 26s}, {done, 26250ms}});
 }
 
 TEST_CASE("a clean stop ends when the app does") {
@@ -64,8 +65,12 @@ TEST_CASE("a command that ends by itself skips the drain, and its leftovers get 
 TEST_CASE("the end of the command ends the drain") {
   Run run;
   run.stop().with({}, 1s);
-  SUBCASE("with the app") { CHECK(run.with(app_is_gone, 1s) == Steps{{sweeping, 1s}}); }
-  SUBCASE("with the app still there") { CHECK(run.with({.command_ended = true}, 1s) == Steps{{stopping, 1s}}); }
+  SUBCASE("with the app") {
+    CHECK(run.with(app_is_gone, 1s) == Steps{{sweeping, 1s}});
+  }
+  SUBCASE("with the app still there") {
+    CHECK(run.with({.command_ended = true}, 1s) == Steps{{stopping, 1s}});
+  }
 }
 
 TEST_CASE("leftovers never outlast the deadline") {
@@ -114,7 +119,7 @@ TEST_CASE("Ctrl-C skips only a default delay, and each further one ends a phase"
 }
 
 TEST_CASE("whatever happens, phases move forward and the deadline holds") {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(1);
   const auto rarely = [&] { return random() % 8 == 0; };
   for (int round = 0; round < 2000; ++round) {
     Run run;

@@ -18,7 +18,8 @@ TEST_CASE("text stays one line of valid UTF-8") {
   CHECK(printable("caf\xc3\xa9 \xf0\x9f\x98\x80") == "caf\xc3\xa9 \xf0\x9f\x98\x80");
   CHECK(printable("a\nb\r\x1b\x7f") == R"(a\nb\x0d\x1b\x7f)");
   // Cut short, overlong, a surrogate, a C1 control and a line separator.
-  CHECK(printable("\xe2\x82 \xc0\xaf \xed\xa0\x80 \xc2\x9b \xe2\x80\xa8") == R"(\xe2\x82 \xc0\xaf \xed\xa0\x80 \xc2\x9b \xe2\x80\xa8)");
+  CHECK(printable("\xe2\x82 \xc0\xaf \xed\xa0\x80 \xc2\x9b \xe2\x80\xa8") ==
+        R"(\xe2\x82 \xc0\xaf \xed\xa0\x80 \xc2\x9b \xe2\x80\xa8)");
   CHECK(json_string("\"\\\t\xff") == R"("\"\\\u0009\u00ff")");
 }
 
@@ -43,12 +44,14 @@ TEST_CASE("the other files of /proc") {
   CHECK_FALSE(parse_socket_link("pipe:[123]"));
   CHECK(parse_shell_level(std::string_view("MY_SHLVL=1\0SHLVL=2\0", 19)) == 2);
 
-  const auto socket = parse_tcp_line("   0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000  1000   0 777 1 0");
+  const auto socket =
+      parse_tcp_line("   0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000  1000   0 777 1 0");
   REQUIRE(socket);
   CHECK(socket->listening);
   CHECK(socket->local_port == 8080);
   CHECK(socket->inode == 777);
-  CHECK_FALSE(parse_tcp_line("  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode"));
+  CHECK_FALSE(parse_tcp_line(
+      "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode"));
 }
 
 }  // namespace

@@ -22,9 +22,9 @@ public:
     Pid command = 0;
     int signal = SIGTERM;
     Time deadline = never;
-    bool command_only = false;     ///< -c
+    bool command_only = false;      ///< -c
     bool group_has_signal = false;  ///< The command's process group got it already: from -g, or from the terminal.
-    Duration since_request{};      ///< Orphans younger than this may be a hook's, and are not the app.
+    Duration since_request{};       ///< Orphans younger than this may be a hook's, and are not the app.
   };
 
   AppStop(ProcessTree tree, const Order& order, Time now);
@@ -67,8 +67,8 @@ private:
     Node* parent = nullptr;
     std::optional<Role> role;  ///< None while it is an heir that waits for its turn.
     bool alive = true;
-    bool side = false;     ///< It proved not to be the app.
-    bool doubt = false;    ///< Something above it may have signalled it, unseen.
+    bool side = false;      ///< It proved not to be the app.
+    bool doubt = false;     ///< Something above it may have signalled it, unseen.
     bool released = false;  ///< Its parent is gone.
     bool orphaned = false;  ///< It outlived its parent.
     Time turn = never;

@@ -41,6 +41,6 @@ std::vector<Choice> choose(const ProcessTree& tree, const Process& top, int sign
 Processes recipients(const ProcessTree& tree, const Process& command, int signal);
 
 /// False where the rules come out the same without knowing anyone's descriptors, as for `npm start`.
-bool needs_descriptors(std::span<const Process> descendants);
+bool needs_descriptors(std::span<const Process> descendants, int signal);
 
 }  // namespace drainit

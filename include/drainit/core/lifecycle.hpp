@@ -29,7 +29,7 @@ struct Facts {
   bool app_gone = false;  ///< May lag `command_ended`, since a launcher can die before its app.
   bool descendants = true;
   bool hooks_running = false;
-  bool undelivered = false;        ///< The relay holds bytes for a client.
+  bool undelivered = false;           ///< The relay holds bytes for a client.
   Time relay_quiet_since = long_ago;  ///< `never` while a request is in flight.
 };
 

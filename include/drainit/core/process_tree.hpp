@@ -40,7 +40,7 @@ struct Process {
   SignalSet pending;  ///< Set only for stopped processes.
 
   // The rest comes from its descriptors, which cost more to read and are left out where no rule needs them.
-  std::string input;  ///< As /proc names it: "pipe:[7]", "/dev/null".
+  std::string input;               ///< As /proc names it: "pipe:[7]", "/dev/null".
   bool marked_background = false;  ///< It bears one of the marks that a shell leaves on `job &`.
   std::string output;
   std::string errors;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <cstdint>
 #include <map>
@@ -73,12 +74,16 @@ struct Settings {
     return found == rewrites.end() ? signal : found->second;
   }
 
-  /// The ports that the options name as the app's.
-  [[nodiscard]] std::vector<Port> app_ports() const {
-    std::vector<Port> ports;
-    if (ready_when.address.port != 0) ports.push_back(ready_when.address.port);
-    for (const RelaySpec& relay : relays) ports.push_back(relay.app_port);
-    return ports;
+  /// Whether drainit itself listens on `port`.
+  [[nodiscard]] bool is_own_port(Port port) const {
+    return port == ready_port.port ||
+           std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) { return relay.listen.port == port; });
+  }
+
+  /// Whether an option names `port` as the app's.
+  [[nodiscard]] bool is_app_port(Port port) const {
+    return port == ready_when.address.port ||
+           std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) { return relay.app_port == port; });
   }
 };
 

@@ -12,7 +12,8 @@ namespace drainit {
 /// Follows the HTTP/1.x on one relayed connection, and says which bytes to pass on. It does no I/O.
 ///
 /// Requests pass at once and unchanged. A response's head is held until it is whole, because during a drain the last
-/// one on the connection is changed to say `Connection: close`. What it cannot follow it passes on blindly from then on.
+/// one on the connection is changed to say `Connection: close`. What it cannot follow it passes on blindly from then
+/// on.
 class Conversation {
 public:
   static constexpr std::uint32_t head_limit = 1024 * 1024 + 8192;  // Go's servers accept the most: 1 MiB and a bit.

@@ -61,9 +61,13 @@ private:
 #endif
     void on_header_impl(Error&) override {}
     void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
-    std::size_t on_body_impl(Text body, Error&) override { return body.size(); }
+    std::size_t on_body_impl(Text body, Error&) override {
+      return body.size();
+    }
     void on_chunk_header_impl(std::uint64_t, Text, Error&) override {}
-    std::size_t on_chunk_body_impl(std::uint64_t, Text body, Error&) override { return body.size(); }
+    std::size_t on_chunk_body_impl(std::uint64_t, Text body, Error&) override {
+      return body.size();
+    }
     void on_finish_impl(Error&) override {}
     // NOLINTEND(readability-named-parameter)
   };

@@ -23,6 +23,8 @@ struct BoundPort {
 /// Throws std::system_error with a message that names `option`.
 BoundPort bind_port(const Address& address, std::string_view option);
 
+void set_option(int socket, int level, int name, int value);
+
 /// Makes a socket non-blocking, and keeps it from hooks.
 void prepare(Socket& socket, ErrorCode& error);
 

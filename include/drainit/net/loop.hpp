@@ -15,7 +15,7 @@ using ErrorCode = boost::system::error_code;
 
 class Alarm;
 
-/// The one event loop.
+/// Asio's loop, run one step at a time.
 ///
 /// Time is kept by alarms rather than Asio's timers. A timer waits its turn behind every ready socket and needs memory
 /// to be set, and once one has fired the reactor wakes every five minutes for good.

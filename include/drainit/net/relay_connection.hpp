@@ -56,9 +56,19 @@ private:
     bool shut = false;   ///< Nothing more will be given to it.
   };
 
+  /// How far the search for a route to the app has come.
+  struct Dialling {
+    AppRoutes* routes = nullptr;
+    int first = 0;
+    int tried = 0;
+
+    [[nodiscard]] int index() const { return (first + tried) % AppRoutes::count; }
+  };
+
   template <class Step>
   void guarded(Step step);
-  void dial(AppRoutes& routes, int first, int tried);
+  void dial(Dialling dialling);
+  void connect(Dialling dialling, const Tcp::endpoint& target);
   template <class Step>
   void await(Side& side, Socket::wait_type what, Step step);
   void pull(Side& from);

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <set>
-#include <vector>
 
 #include "drainit/core/process_tree.hpp"
 #include "drainit/core/settings.hpp"
@@ -16,21 +15,24 @@ public:
   enum class Detail {
     names,
     pipes,
-    to_choose,  ///< Sockets too, if `choose` could depend on them.
+    to_choose,  ///< Sockets too, if the choice for `signal` could depend on them.
     sockets,
   };
 
-  explicit Census(std::vector<Port> app_ports = {}) : app_ports_(std::move(app_ports)) {}
+  explicit Census(const Settings& settings) : settings_(&settings) {}
 
   /// Hides one of drainit's own helpers from later snapshots, with its session if it leads one.
   void hide(Pid helper) { hidden_.insert(helper); }
   void reveal(Pid helper) { hidden_.erase(helper); }
+  [[nodiscard]] const Settings& settings() const { return *settings_; }
+  /// One that hides nothing.
+  [[nodiscard]] Census unfiltered() const { return Census(*settings_); }
 
   /// Nothing if /proc cannot be read now, or memory has run out.
-  [[nodiscard]] std::optional<ProcessTree> take(Detail detail) const noexcept;
+  [[nodiscard]] std::optional<ProcessTree> take(Detail detail, int signal = SIGTERM) const noexcept;
 
 private:
-  std::vector<Port> app_ports_;
+  const Settings* settings_;
   std::set<Pid> hidden_;
 };
 

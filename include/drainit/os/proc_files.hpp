@@ -38,6 +38,8 @@ public:
   ~Descriptors();
 
   [[nodiscard]] bool forbidden() const { return forbidden_; }
+  /// The link of stdin.
+  [[nodiscard]] const std::string& input() const { return input_; }
   /// What a descriptor refers to. Empty if it is closed.
   [[nodiscard]] std::string link(int fd) const;
   [[nodiscard]] bool read_only(int fd) const;
@@ -48,6 +50,7 @@ private:
   bool open(Pid pid);
 
   Fd directory_;
+  std::string input_;
   bool forbidden_ = false;
   bool impersonating_ = false;
   int parent_death_signal_ = 0;

@@ -1,6 +1,9 @@
-// drainit keeps every signal blocked, and reads them from a descriptor.
+// drainit keeps every signal blocked, and takes them from the kernel's queue one by one.
 #pragma once
 
+#include <optional>
+
+#include "drainit/core/time.hpp"
 #include "drainit/os/fd.hpp"
 
 namespace drainit {
@@ -8,8 +11,16 @@ namespace drainit {
 /// Blocks all signals, and notes what to give back to children. The first thing that drainit does.
 void take_over_signals();
 
-/// A signalfd for all signals. Throws std::system_error.
-Fd open_signal_queue();
+struct Signal {
+  int number = 0;
+  bool from_kernel = false;  ///< As those from a terminal are.
+};
+
+/// Waits for the next signal until `until`. It leaves out those that drainit's own log has caused.
+std::optional<Signal> take_signal(Time until);
+
+/// A descriptor that is readable while a signal waits. Throws std::system_error.
+Fd open_signal_descriptor();
 
 /// Whether drainit was started with `signal` ignored, as `drainit ... &` in a script is with SIGINT.
 bool inherited_as_ignored(int signal);

@@ -1,0 +1,96 @@
+#include "drainit/net/network.hpp"
+
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
+
+#include "drainit/core/attempt.hpp"
+#include "drainit/net/probe_server.hpp"
+#include "drainit/net/relay.hpp"
+#include "drainit/os/signal_queue.hpp"
+#include "drainit/os/spawn.hpp"
+
+namespace drainit {
+namespace {
+
+// Connections never take the descriptors that /proc, the terminal and hooks need.
+constexpr std::size_t reserved_descriptors = 32;
+constexpr std::size_t most_probe_connections = 512;
+constexpr Duration signal_poll_interval = 10ms;
+
+}  // namespace
+
+struct Network::Parts {
+  explicit Parts(const Settings& given) : settings(&given), signal_fd(open_signal_descriptor()) {}
+
+  const Settings* settings;
+  Fd signal_fd;
+  BoundPort probe_port;
+  std::vector<BoundPort> relay_ports;
+
+  Loop loop;
+  std::optional<asio::posix::basic_stream_descriptor<asio::io_context::executor_type>> signals;
+  bool awaiting_signals = false;
+  std::optional<ProbeServer> probes;
+  std::optional<Relay> relay;
+};
+
+Network::Network(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {
+  if (settings.ready_port.port != 0) parts_->probe_port = bind_port(settings.ready_port, "--ready-port");
+  for (const RelaySpec& relay : settings.relays) parts_->relay_ports.push_back(bind_port(relay.listen, "--relay"));
+}
+
+Network::~Network() = default;
+
+std::vector<int> Network::descriptors() const {
+  std::vector<int> all{parts_->signal_fd.get(), parts_->probe_port.fd.get()};
+  for (const BoundPort& port : parts_->relay_ports) all.push_back(port.fd.get());
+  return all;
+}
+
+void Network::start(const Census& census) {
+  Parts& parts = *parts_;
+  const std::size_t reserved = reserved_descriptors + parts.relay_ports.size();
+  const std::size_t spare = std::max(raise_descriptor_limit(), reserved + 4) - reserved;
+  const std::size_t for_probes = std::min(spare / 4 + 1, most_probe_connections);
+
+  parts.signals.emplace(parts.loop.context().get_executor(), parts.signal_fd.release());
+  if (parts.probe_port.fd)
+    parts.probes.emplace(parts.loop, std::move(parts.probe_port), *parts.settings, census, for_probes);
+  if (!parts.relay_ports.empty()) {
+    parts.relay.emplace(parts.loop, parts.settings->relays, std::move(parts.relay_ports), (spare - for_probes) / 2);
+  }
+}
+
+bool Network::serve(Time until) noexcept {
+  Parts& parts = *parts_;
+  if (!parts.awaiting_signals) {
+    parts.awaiting_signals = attempt([&] {
+      parts.signals->async_wait(asio::posix::descriptor_base::wait_read,
+                                [&parts](ErrorCode /*error*/) { parts.awaiting_signals = false; });
+    });
+    // With no memory to wait for signals, look for them now and then.
+    if (!parts.awaiting_signals) until = std::min(until, Clock::now() + signal_poll_interval);
+  }
+  attempt([&] { parts.loop.run_one(until); });
+  return !parts.awaiting_signals;
+}
+
+void Network::enter(Phase phase) {
+  if (auto& relay = parts_->relay) {
+    if (phase == Phase::draining) relay->drain();
+    if (phase > Phase::draining) attempt([&] { relay->close(); });
+    if (phase == Phase::finishing) relay->finish();
+  }
+  if (parts_->probes) attempt([&] { parts_->probes->set_phase(phase); });
+}
+
+void Network::describe(Facts& facts) const {
+  if (!parts_->relay) return;
+  facts.undelivered = parts_->relay->has_connections();
+  facts.relay_quiet_since = parts_->relay->quiet_since();
+}
+
+std::optional<Traffic> Network::abandon() {
+  return parts_->relay ? std::optional(parts_->relay->abandon()) : std::nullopt;
+}
+
+}  // namespace drainit

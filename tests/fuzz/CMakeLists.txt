@@ -1,0 +1,5 @@
+foreach(name IN ITEMS values proc_text conversation)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE drainit_lib)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
