@@ -46,7 +46,7 @@ add_library(drainit_lib OBJECT
 target_include_directories(drainit_lib PUBLIC include ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(drainit_lib PUBLIC CLI11::CLI11 fmt::fmt-header-only Boost::headers)
 # Asio looks for timerfd only in glibc, and without it wakes every five minutes.
-target_compile_definitions(drainit_lib PUBLIC BOOST_ASIO_HAS_TIMERFD BOOST_BEAST_USE_STD_STRING_VIEW)
+target_compile_definitions(drainit_lib PUBLIC BOOST_ASIO_HAS_TIMERFD)
 if(Boost_VERSION VERSION_LESS 1.86)
   target_compile_definitions(drainit_lib PRIVATE BOOST_PROCESS_USE_STD_FS)
 else()

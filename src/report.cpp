@@ -17,8 +17,8 @@ std::string describe(const Process& process) {
 
 std::string account_of(const Traffic& traffic, Time began, Duration delay, std::vector<log::Field>& fields) {
   fields.insert(fields.end(), {{"requests_served", traffic.served}, {"requests_cut", traffic.cut}});
-  const std::string counts =
-      fmt::format("; relay: {} requests served in the drain, {} cut, ", traffic.served, traffic.cut);
+  const std::string counts = fmt::format("; relay: {} request{} served in the drain, {} cut, ", traffic.served,
+                                         traffic.served == 1 ? "" : "s", traffic.cut);
   if (traffic.last_connection == never) return counts + "no new connection";
 
   const Duration last = traffic.last_connection - began;

@@ -65,7 +65,7 @@ void AppStop::begin(Node& top, Time now) {
     choices_.push_back(choice);
 
     if (choice.role == Role::script) {
-      tell(process, SIGTERM);
+      halt(node);
     } else if (choice.role == Role::app) {
       // A shell starts its background jobs with SIGINT and SIGQUIT ignored.
       tell(process, process.ignored.has(order_.signal) ? SIGTERM : order_.signal);
@@ -79,6 +79,17 @@ void AppStop::begin(Node& top, Time now) {
 
 void AppStop::tell(const Process& process, int signal) {
   if (told_.insert(process.id()).second) deliveries_.push_back({process.id(), signal});
+}
+
+/// A wrapper that saw its script die could kill the app, or close its output. So that script is only paused, and the
+/// sweep ends it.
+void AppStop::halt(const Node& script) {
+  const Node* parent = script.parent;
+  if (parent == nullptr || parent->role != Role::wrapper || notices_pause(*parent->process, *script.process)) {
+    tell(*script.process, SIGTERM);
+  } else if (!told_.contains(script.process->id())) {
+    deliveries_.push_back({script.process->id(), SIGSTOP});
+  }
 }
 
 void AppStop::name_heirs(Node& node) {

@@ -46,7 +46,7 @@ std::string_view reason(Role role) {
   switch (role) {
     case Role::app: return "the app: signalled";
     case Role::wrapper: return "a launcher: looked through";
-    case Role::script: return "a shell with no trap: ended, so that it starts nothing more";
+    case Role::script: return "a shell with no trap: halted, so that it starts nothing more";
     case Role::trap: return "a shell with a trap: signalled first, and watched";
   }
   return {};
@@ -87,6 +87,10 @@ Processes main_jobs(const ProcessTree& tree, const Process& parent) {
     if (!best.empty()) return best;
   }
   return jobs;
+}
+
+bool notices_pause(const Process& parent, const Process& child) {
+  return parent.is_shell() ? child.group != parent.group : parent.name == "su" || parent.name == "runuser";
 }
 
 std::vector<Choice> choose(const ProcessTree& tree, const Process& top, int signal) {

@@ -18,8 +18,7 @@ TrapWatch::TrapWatch(const ProcessTree& tree, const Process& shell, int signal, 
   for (std::size_t at = 0; at < launchers_.size(); ++at) {
     for (const Process* job : jobs_of(tree, *launchers_[at])) {
       if (!tree.job(*job).cares) continue;
-      if (job->group != launchers_[at]->group || launchers_[at]->name == "su" || launchers_[at]->name == "runuser") {
-        // Job control (`set -m`) and su react to a child that stops.
+      if (notices_pause(*launchers_[at], *job)) {
         complete_ = false;
       } else if (job->kind != ProgramKind::ordinary) {
         launchers_.push_back(job);

@@ -139,6 +139,7 @@ std::vector<Shape> rarer_shapes() {
       {"npm over a script", {"npm", "run", "script"}},
       {"npm over a pipe", {"npm", "run", "logged"}},
       {"concurrently over a && chain", {"concurrently", "true && node app.js"}},
+      {"nodemon over a chain", {"nodemon", "--watch", "app.js", "--exec", "true && node app.js"}},
       {"zsh", {"zsh", "-fc", "node app.js; echo done"}},
       {"a subshell in a loop", bash("while :; do (node app.js; :); done")},
       {"bash with an EXIT trap", bash("trap 'echo bye' EXIT; node app.js; :")},

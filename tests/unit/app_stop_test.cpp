@@ -36,6 +36,11 @@ TEST_CASE("a runner's status gives way to the app's, if that is known") {
   CHECK(stop.status() == 7);
 }
 
+TEST_CASE("a script is ended, unless a wrapper would see that") {
+  CHECK(Stop({"2 1 sh", "3 2 app"}).sent() == "TERM>2 TERM>3");
+  CHECK(Stop({"2 1 npm", "3 2 sh", "4 3 app"}).sent() == "STOP>3 TERM>4");
+}
+
 TEST_CASE("an unknown launcher") {
   Stop stop({"2 1 python TERM", "3 2 app listens"});
   CHECK(stop.sent() == "TERM>2");

@@ -78,6 +78,7 @@ private:
   Node& node_for(const Process& process, Node* parent);
   void begin(Node& top, Time now);
   void tell(const Process& process, int signal);
+  void halt(const Node& script);
   void name_heirs(Node& node);
   void conclude(const TrapWatch& watch, Time now, const ProcessTree& current);
   void unblock(Node& shell, Time now);

@@ -11,7 +11,7 @@ namespace drainit {
 enum class Role {
   app,      ///< Gets the stop signal. Its children are its own business.
   wrapper,  ///< Is looked through, and left to end by itself.
-  script,   ///< Gets SIGTERM, so that it starts nothing more, and is looked through.
+  script,   ///< Is halted, so that it starts nothing more, and is looked through.
   trap,     ///< A shell with a handler. It gets the stop signal first, and may or may not pass it on.
 };
 
@@ -33,6 +33,9 @@ const Process* foreground_job(const ProcessTree& tree, const Process& shell);
 
 /// The jobs of `parent` that are the app or lead to it. The others are side processes.
 Processes main_jobs(const ProcessTree& tree, const Process& parent);
+
+/// Whether `parent` would react if `child` were stopped, as su and a shell under `set -m` do.
+bool notices_pause(const Process& parent, const Process& child);
 
 /// Walks down from `top` through wrappers and scripts, and stops at each app or trap. Parents come first.
 std::vector<Choice> choose(const ProcessTree& tree, const Process& top, int signal);
