@@ -77,7 +77,7 @@ std::string_view Conversation::from_client(std::string_view bytes) {
     if (event == Event::none) break;
     if (event == Event::head) {
       const verb method = requests_.head().method;
-      pending_ += method == verb::head ? head : method == verb::connect ? connect : other;
+      pending_.push_back(method == verb::head ? head : method == verb::connect ? connect : other);
     }
     requests_lost_ = event == Event::error || pending_.size() >= pipeline_limit;
   }

@@ -30,6 +30,7 @@
 #include "drainit/os/fd.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/signal_queue.hpp"
+#include "drainit/os/terminal.hpp"
 
 namespace drainit {
 namespace {
@@ -118,7 +119,9 @@ bool sockets_are_for_drainit() {
 Pid spawn_command(char** argv) {
   const bool pass_sockets = sockets_are_for_drainit();
   return launch<bp::posix::vfork_launcher>([&] {
+    const Pid drainit_group = ::getpgrp();
     ::setpgid(0, 0);
+    claim_terminal_if_needed(argv[0], drainit_group);
     // If drainit is killed outright, the command should not run on unsupervised.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (pass_sockets) ::setenv("LISTEN_PID", std::to_string(::getpid()).c_str(), 1);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -25,8 +26,9 @@ void suffer(int signal, bool whole_group) {
 Terminal::Terminal(Pid command, Census& census)
     : tty_(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)), command_(command), census_(&census) {
   if (!tty_) return;
+  wanted_ = command_in_foreground();
   save_modes();
-  post_lookout();
+  if (!wanted_) post_lookout();
 }
 
 bool Terminal::in_foreground() const {
@@ -60,6 +62,12 @@ void Terminal::post_lookout() {
   ::setpgid(pid, command_);
   lookout_ = pid;
   census_->hide(pid);
+
+  // Whoever was stopped before the lookout was there has to ask again.
+  const auto tree = census_->take(Census::Detail::names);
+  if (tree && std::any_of(tree->descendants().begin(), tree->descendants().end(), std::mem_fn(&Process::stopped))) {
+    signal_group(command_, SIGCONT);
+  }
 }
 
 void Terminal::dismiss_lookout() const {
@@ -138,6 +146,13 @@ void Terminal::release(bool restore_modes) {
   if (!lent) return;
   ::tcsetpgrp(tty_.get(), ::getpgrp());
   if (restore_modes && modes_) ::tcsetattr(tty_.get(), TCSANOW, &*modes_);
+}
+
+void claim_terminal_if_needed(std::string_view program, Pid drainit_group) {
+  // top handles SIGTTOU, and then gives up on the call that it interrupted. Nothing shows that beforehand.
+  if (program.substr(program.rfind('/') + 1) == "top" && ::tcgetpgrp(STDIN_FILENO) == drainit_group) {
+    ::tcsetpgrp(STDIN_FILENO, ::getpgrp());
+  }
 }
 
 void die_of_interrupt(bool whole_group) {

@@ -53,4 +53,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 }  // namespace drainit::test
 
-#define CHECK_CONTAINS(text, part) CHECK_MESSAGE(contains(text, part), "no '", part, "' in:\n", text)
+#define CHECK_CONTAINS(text, part)                                            \
+  do {                                                                        \
+    const std::string whole(text);                                            \
+    const std::string wanted(part);                                           \
+    CHECK_MESSAGE(contains(whole, wanted), "no '", wanted, "' in:\n", whole); \
+  } while (false)

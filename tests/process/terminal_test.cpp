@@ -117,9 +117,10 @@ TEST_CASE("a shell has job control") {
   CHECK_FALSE(session->printed("no job control"));
 }
 
-TEST_CASE("less and vi get their keys") {
+TEST_CASE("less, vi and top get their keys") {
   const Session::Place place = either();
   for (const auto& [line, shown, keys] : {std::tuple{"drainit less app.js", "reports each signal", "q"},
+                                          {"drainit top", "load average", "q"},
                                           {"drainit vi -n -u NONE app.js", "reports each signal", ":q!\n"}}) {
     Session session(place, line);
     session->await(shown);
@@ -140,6 +141,13 @@ TEST_CASE("a dev server behind npm reads keys, and the terminal is restored if i
   session->await("exit status 137");
   CHECK(session.echoes());
   CHECK(session.status() == 137);
+}
+
+TEST_CASE("a reader gets the terminal even if its parent ignores SIGTTIN") {
+  Session session(either(), "drainit timeout 100 sed -n 'y/helo/HELO/p;q'");
+  session->type("hello\n");
+  session->await("HELLO");
+  CHECK(session.status() == 0);
 }
 
 TEST_CASE("a reader gets the terminal even if its parent handles SIGTTIN") {

@@ -19,7 +19,7 @@ struct Case {
 
 TEST_CASE("command lines are classified") {
   using enum ProgramKind;
-  for (auto [line, kind] : std::initializer_list<std::pair<std::string, ProgramKind>>{
+  for (const auto& [words, kind] : std::initializer_list<std::pair<std::string, ProgramKind>>{
            {"node,app.js", ordinary},
            {"", ordinary},
            {"node,make.js", ordinary},
@@ -44,6 +44,7 @@ TEST_CASE("command lines are classified") {
            {"sh,-c,node app.js", one_liner},
            {"bash,-ec,node app.js 2>&1", one_liner},
            {"sh,-c,--,A=1 app $B", one_liner}}) {
+    std::string line = words;
     CAPTURE(line);
     std::replace(line.begin(), line.end(), ',', '\0');
     CHECK(classify(line) == kind);

@@ -9,6 +9,19 @@
 
 namespace drainit::test {
 
+inline void add_trait(Process& process, std::string_view trait) {
+  if (const auto signal = signal_named(trait)) process.caught.add(*signal);
+  if (trait.starts_with('<')) process.input = "pipe:" + std::string(trait.substr(1));
+  if (trait.starts_with('>')) process.output = "pipe:" + std::string(trait.substr(1));
+  if (trait == "paused" || trait == "hit") process.state = 'T';
+  if (trait == "hit") process.pending.add(SIGTERM);
+  if (trait == "old") process.age = 1h;
+  if (trait == "own-group") process.group = process.pid;
+  process.marked_background |= trait == "&";
+  process.serves |= trait == "serves";
+  process.listens |= trait == "listens" || trait == "serves";
+}
+
 /// One process to a line, parents first: "PID PARENT NAME TRAIT...". drainit is 1. Names "npm", "sh" and "sh-c" give
 /// the kinds of launcher.
 inline ProcessTree tree_of(const std::vector<std::string>& lines) {
@@ -24,18 +37,7 @@ inline ProcessTree tree_of(const std::vector<std::string>& lines) {
     if (process.name == "sh") process.kind = ProgramKind::shell;
     if (process.name == "sh-c") process.kind = ProgramKind::one_liner;
 
-    for (const std::string_view trait : words(line)) {
-      if (const auto signal = signal_named(trait)) process.caught.add(*signal);
-      if (trait.starts_with('<')) process.input = "pipe:" + std::string(trait.substr(1));
-      if (trait.starts_with('>')) process.output = "pipe:" + std::string(trait.substr(1));
-      if (trait == "paused" || trait == "hit") process.state = 'T';
-      if (trait == "hit") process.pending.add(SIGTERM);
-      if (trait == "old") process.age = 1h;
-      if (trait == "own-group") process.group = process.pid;
-      process.marked_background |= trait == "&";
-      process.serves |= trait == "serves";
-      process.listens |= trait == "listens" || trait == "serves";
-    }
+    for (const std::string_view trait : words(line)) add_trait(process, trait);
   }
   return ProcessTree(std::move(processes));
 }

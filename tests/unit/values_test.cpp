@@ -21,7 +21,7 @@ TEST_CASE("durations") {
                                                                                               {"5 seconds", 5s},
                                                                                               {"1h 1min", 61min},
                                                                                               {"168h", 168h}}) {
-    CHECK_MESSAGE(parse_duration(text) == expected, std::string(text));
+    CHECK(milliseconds(parse_duration(text)) == milliseconds(expected));
   }
   for (const char* text :
        {"", "s", "-1", "5x", "1,5s", "1..5", "1m30", "5 5", "1e3", "169h", "100h100h", "99999999999999999999"}) {

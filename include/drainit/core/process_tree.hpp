@@ -21,7 +21,8 @@ struct ProcessId {
   Pid pid = 0;
   std::uint64_t started = 0;
 
-  auto operator<=>(const ProcessId&) const = default;
+  bool operator==(const ProcessId&) const = default;
+  bool operator<(const ProcessId& other) const { return std::pair(pid, started) < std::pair(other.pid, other.started); }
 };
 
 /// What the kernel showed of one live process.

@@ -3,6 +3,7 @@
 #include <termios.h>
 
 #include <optional>
+#include <string_view>
 
 #include "drainit/os/census.hpp"
 #include "drainit/os/fd.hpp"
@@ -46,6 +47,9 @@ private:
   bool wanted_ = false;
   bool interrupted_ = false;
 };
+
+/// In the child, before its exec: takes the terminal at once for a program that cannot wait to be given it.
+void claim_terminal_if_needed(std::string_view program, Pid drainit_group);
 
 /// Dies of SIGINT, which is how a calling shell learns that Ctrl-C should abort its script. With `whole_group`, the
 /// callers get the SIGINT that the terminal would have sent them had drainit not handed it over.
