@@ -1,5 +1,6 @@
 #include "drainit/stopper.hpp"
 
+#include "drainit/core/attempt.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/report.hpp"
 
@@ -17,18 +18,14 @@ void log_signalled(std::string_view event, std::string_view what, int signal, co
 }  // namespace
 
 void Stopper::stop(const AppStop::Order& order, bool signal_whole_group) {
-  task_ = Task::stop;
   signal_ = order.signal;
   rest_signalled_ = order.group_has_signal;
   auto tree = census_->take(Census::Detail::to_choose, signal_);
   reap_();
-  try {
-    if (tree) app_stop_.emplace(std::move(*tree), order, Clock::now());
-    if (app_stop_ && command_ending_) app_stop_->ended(command_, *command_ending_, true);
-    follow_endings();
-  } catch (const std::bad_alloc&) {
-    app_stop_.reset();
-  }
+  task_ = Task::stop;
+  if (tree) attempt([&] { app_stop_.emplace(std::move(*tree), order, Clock::now()); });
+  if (app_stop_ && command_ending_) app_stop_->ended(command_, *command_ending_, true);
+  if (app_stop_) attempt([&] { follow_endings(); });
 
   if (signal_whole_group) signal_group(command_, signal_);
   if (app_stop_) {
@@ -139,7 +136,6 @@ void Stopper::signal_the_rest_blindly() {
 }
 
 void Stopper::follow_endings() {
-  if (!app_stop_) return;
   for (const Process* process : app_stop_->unaccounted()) {
     if (process->parent != app_stop_->tree().root().pid) spy_.follow(*process);
   }

@@ -135,6 +135,9 @@ Invocation read_invocation(char** argv, char** environment) {
     throw std::runtime_error("no command given. Usage: drainit [OPTIONS] [--] COMMAND [ARG...]; see drainit --help");
   invocation.settings.command = command_line.command;
   invocation.settings.timing = timing_of(invocation, environment);
+  for (const auto& [from, into] : invocation.settings.rewrites) {
+    if (into == 0) invocation.settings.drain_on.remove(from);
+  }
   check_ports(invocation.settings);
   return invocation;
 }

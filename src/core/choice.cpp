@@ -74,7 +74,10 @@ const Process* foreground_job(const ProcessTree& tree, const Process& shell) {
 }
 
 Processes main_jobs(const ProcessTree& tree, const Process& parent) {
-  Processes jobs = jobs_of(tree, parent);
+  // A job that ignores SIGTERM, such as pnpm's watchdog, does not mean to be stopped with the app.
+  const Processes all = jobs_of(tree, parent);
+  Processes jobs = those(all, [&](auto& job) { return !job.ignored.has(SIGTERM) || tree.job(job).cares; });
+  if (jobs.empty()) jobs = all;
   if (parent.kind == ProgramKind::runner) return jobs;
 
   const Process* foreground = parent.is_shell() ? foreground_job(tree, parent) : nullptr;

@@ -79,11 +79,16 @@ std::string_view Conversation::from_client(std::string_view bytes) {
       const verb method = requests_.head().method;
       pending_.push_back(method == verb::head ? head : method == verb::connect ? connect : other);
     }
-    requests_lost_ = event == Event::error || pending_.size() >= pipeline_limit;
+    if (event == Event::error || pending_.size() >= pipeline_limit) lose_requests();
   }
-  // Earlier requests can still be followed to the end of their responses.
-  tunnel_ = tunnel_ || (requests_lost_ && pending_.empty() && !closing_);
   return bytes;
+}
+
+void Conversation::lose_requests() {
+  requests_.give_up();
+  requests_lost_ = true;
+  // Earlier requests can still be followed to the end of their responses.
+  tunnel_ = tunnel_ || (pending_.empty() && !closing_);
 }
 
 std::string_view Conversation::from_app(std::string_view bytes, bool draining, std::string& scratch) {

@@ -82,7 +82,10 @@ typename Framer<IsRequest>::Event Framer<IsRequest>::feed(std::string_view& byte
   while (!parser_->is_done()) {
     if (bytes.empty()) return Event::none;
     const bool had_head = parser_->is_header_done();
-    if (!parse_some(bytes)) return Event::error;
+    if (!parse_some(bytes)) {
+      give_up();
+      return Event::error;
+    }
     if (!had_head && parser_->is_header_done()) return Event::head;
   }
   parser_.reset();

@@ -4,6 +4,7 @@
 
 #include "drainit/core/text.hpp"
 #include "drainit/net/framer.hpp"
+#include "drainit/os/signal_queue.hpp"
 
 namespace drainit {
 namespace {
@@ -87,7 +88,7 @@ private:
       answer("200 OK", "");
     } else if (path != "/readyz" && path != "/health" && path != "/") {
       answer("404 Not Found", "no such path; ask /readyz or /livez");
-    } else if (server_->phase_ != Phase::running) {
+    } else if (server_->phase() != Phase::running) {
       answer_readiness("");
     } else if (const auto problem = server_->readiness_.ask()) {
       answer_readiness(*problem);
@@ -98,13 +99,14 @@ private:
 
   void answer_readiness(std::string_view problem) {
     server_->ready_ = problem.empty();
-    if (server_->phase_ != Phase::running) problem = "shutting down";
+    if (server_->phase() != Phase::running) problem = "shutting down";
     answer(problem.empty() ? "200 OK" : "503 Service Unavailable", problem);
   }
 
   void answer(std::string_view status, std::string_view reason) {
-    const bool ready = server_->phase_ == Phase::running && server_->ready_;
-    const std::string body = fmt::format("{{\"phase\":\"{}\"{}}}\n", ready ? "ready" : phase_name(server_->phase_),
+    const Phase phase = server_->phase();
+    const bool ready = phase == Phase::running && server_->ready_;
+    const std::string body = fmt::format("{{\"phase\":\"{}\"{}}}\n", ready ? "ready" : phase_name(phase),
                                          reason.empty() ? "" : ",\"reason\":" + json_string(reason));
     const std::string response = fmt::format(
         "HTTP/1.1 {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
@@ -135,9 +137,15 @@ private:
 
 ProbeServer::ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const Census& census,
                          std::size_t most_connections)
-    : most_connections_(most_connections),
+    : stop_signals_(settings.drain_on),
+      most_connections_(most_connections),
       readiness_(loop, settings, census, [this](const std::string& problem) { answer_waiting(problem); }),
       listener_(loop, std::move(port), [this](Socket socket) { accept(std::move(socket)); }) {}
+
+/// A probe may be read before a stop signal that was sent first.
+Phase ProbeServer::phase() const {
+  return phase_ == Phase::running && waiting_signals().overlaps(stop_signals_) ? Phase::draining : phase_;
+}
 
 void ProbeServer::set_phase(Phase phase) {
   phase_ = phase;

@@ -11,6 +11,10 @@ namespace {
 constexpr std::size_t buffer_size = std::size_t{128} * 1024;
 constexpr int reads_per_turn = 4;
 
+// Once slow receivers and long heads hold this much between them, each further connection gets only a little.
+constexpr std::size_t shared_budget = std::size_t{8} * 1024 * 1024;
+constexpr std::size_t ration = 4096;
+
 // To close a socket with unread bytes is to reset it, which can destroy a response on its way. So a connection that
 // the app is done with waits for the client to close, or to fall silent.
 constexpr Duration sweep_interval = 1s;
@@ -107,7 +111,8 @@ void RelayConnection::pull(Side& from) {
   const bool from_app = &from == &app_;
   for (int turn = 0; turn < reads_per_turn && !from.ended; ++turn) {
     ErrorCode error;
-    const std::size_t size = from.socket.read_some(asio::buffer(state_->buffer), error);
+    const std::size_t most = state_->held < shared_budget ? buffer_size : ration;
+    const std::size_t size = from.socket.read_some(asio::buffer(state_->buffer, most), error);
     if (error == asio::error::would_block) break;
     if (error && error != asio::error::eof && !from_app) return abort();
 
@@ -120,9 +125,10 @@ void RelayConnection::pull(Side& from) {
       bytes = conversation_.from_app(bytes, state_->mode != RelayMode::serving, state_->scratch);
     } else {
       bytes = conversation_.from_client(bytes);
+      if (most == ration && conversation_.carried() > ration) conversation_.lose_requests();
     }
     if (!push(other(from), bytes)) return;
-    if (size < buffer_size) break;
+    if (size < most) break;
   }
   carry_on(from);
 }
@@ -186,6 +192,10 @@ void RelayConnection::settle() {
 }
 
 void RelayConnection::count() {
+  state_->held -= held_;
+  held_ = closed_ ? 0 : client_.unsent.size() + app_.unsent.size() + conversation_.carried();
+  state_->held += held_;
+
   const std::uint32_t answered = conversation_.take_answered();
   if (state_->mode != RelayMode::serving) state_->traffic.served += answered;
 

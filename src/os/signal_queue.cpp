@@ -40,6 +40,12 @@ std::optional<Signal> take_signal(Time until) {
   return Signal{info.si_signo, info.si_code == SI_KERNEL};
 }
 
+SignalSet waiting_signals() {
+  std::uint64_t waiting = 0;
+  ::syscall(SYS_rt_sigpending, &waiting, sizeof waiting);
+  return SignalSet(waiting);
+}
+
 Fd open_signal_descriptor() {
   Fd queue{
       static_cast<int>(::syscall(SYS_signalfd4, -1, &all_signals, sizeof all_signals, SFD_CLOEXEC | SFD_NONBLOCK))};

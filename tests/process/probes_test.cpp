@@ -57,6 +57,18 @@ TEST_CASE("every real checker gets its answer") {
   CHECK(get(app.port, "/readyz/x").status == 404);
 }
 
+TEST_CASE("no probe overtakes the stop signal") {
+  const Probed app("started");
+  // Held still, drainit finds the probe ahead of the signal.
+  app.init.signal(SIGSTOP);
+  eventually("it stops", [&] { return state_of(app.init.pid()) == 'T'; });
+  Connection checker(app.port);
+  checker.send(request_for("/readyz"));
+  app.init.signal(SIGTERM);
+  app.init.signal(SIGCONT);
+  CHECK(checker.read_response().status == 503);
+}
+
 TEST_CASE("an address limits the port to it") {
   const TestPort port;
   Program init(drainit({"--ready-port", "127.0.0.2:" + port.text, puppet()}));

@@ -1,4 +1,7 @@
 // The relay, against a scripted app and against real ones. unit/conversation_test.cpp covers the framing in depth.
+#include <sys/socket.h>
+
+#include <list>
 #include <thread>
 
 #include "check.hpp"
@@ -179,6 +182,20 @@ TEST_CASE("a huge body costs fixed memory") {
   pair.up(get_request);
   pair.app.send(ok_response);
   CHECK_CONTAINS(pair.client.read_to_end(), "Connection: close");
+}
+
+TEST_CASE("many slow readers and endless heads share a bounded amount of memory" * needs_plain_build()) {
+  Scripted relay;
+  const std::string head = "GET / HTTP/1.1\r\nCookie: " + std::string(500000, 'x');
+  const std::string flood(10000000, 'x');
+  std::list<Pair> pairs;
+  for (int count = 0; count < 200; ++count) {
+    pairs.emplace_back(relay).up(head);
+    Pair& slow = pairs.emplace_back(relay);
+    while (::send(slow.app.fd(), flood.data(), flood.size(), MSG_DONTWAIT) > 0) {
+    }
+  }
+  CHECK(status_number(relay.init.pid(), "VmHWM:") < 25000);
 }
 
 TEST_CASE("what the app sent is delivered after it has exited") {

@@ -92,7 +92,7 @@ TEST_CASE("Ctrl-C honours a delay that was set, and each further one moves on") 
 TEST_CASE("a REPL keeps its own Ctrl-C") {
   Session session(either(), "drainit python3 -q");
   session->await(">>> ");
-  session->type("import time; print('sleep' + 'ing'); time.sleep(100)\n");
+  session->type("import time; print('sleep' + 'ing'); [time.sleep(0.1) for _ in range(999)]\n");
   session->await("sleeping");
   session->type(ctrl_c);
   session->await(">>> ", 2);
@@ -104,12 +104,12 @@ TEST_CASE("a REPL keeps its own Ctrl-C") {
 TEST_CASE("a shell has job control") {
   Session session(either(), "drainit env PS1='in''ner$ ' bash --norc --noediting");
   session->await("inner$ ");
-  session->type(puppet() + "; sh -c 'echo run''ning; exec sleep 100'\n");
+  session->type(puppet() + "; tail -f worker.js\n");
   session->await("ready");
   session->type(ctrl_c);
   session->await("got 2");
   ::kill(::tcgetpgrp(session->terminal()), SIGTERM);
-  session->await("running");
+  session->await("app holding");
   session->type(ctrl_z);
   session->await("Stopped");
   session->type("kill -9 %1; exec sh -c 'exit 4'\n");
@@ -144,7 +144,7 @@ TEST_CASE("a dev server behind npm reads keys, and the terminal is restored if i
 }
 
 TEST_CASE("a reader gets the terminal even if its parent ignores SIGTTIN") {
-  Session session(either(), "drainit timeout 100 sed -n 'y/helo/HELO/p;q'");
+  Session session(either(), "drainit timeout 100 sed 'y/helo/HELO/;q'");
   session->type("hello\n");
   session->await("HELLO");
   CHECK(session.status() == 0);
@@ -169,13 +169,13 @@ TEST_CASE("a resize reaches the app") {
 }
 
 TEST_CASE("Ctrl-Z stops the app and fg resumes it") {
-  std::string line = "drainit sh -c 'echo be''gun; exec sleep 100'";
+  std::string line = "drainit tail -f worker.js";
   SUBCASE("in the background") {}
   SUBCASE("holding the terminal") {
-    line = "drainit sh -c 'stty sane; echo be''gun; exec cat'";
+    line = "drainit sh -c 'stty sane; exec cat worker.js -'";
   }
   Session session(Session::shell, line);
-  session->await("begun");
+  session->await("app holding");
   const int init = children_of(session->pid()).at(0);
   const int app = children_of(init).at(0);
   session->type(ctrl_z);
@@ -226,9 +226,9 @@ TEST_CASE("a pager after a pipe keeps the terminal") {
 }
 
 TEST_CASE("Ctrl-C aborts a calling script, which otherwise gets the terminal back") {
-  for (const std::string command : {"echo be''gun; exec sleep 100", "stty sane; echo be''gun; exec cat"}) {
+  for (const std::string command : {"exec tail -f worker.js", "stty sane; exec cat worker.js -"}) {
     Session session(Session::shell, "bash -c \"drainit sh -c '" + command + "'; echo carried'' on\"");
-    session->await("begun");
+    session->await("app holding");
     session->type(ctrl_c);
     CHECK(session.status() == 130);
     CHECK_FALSE(session->printed("carried on"));

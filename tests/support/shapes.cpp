@@ -113,7 +113,7 @@ std::vector<Shape> common_shapes() {
       {"npm over cross-env over tsx", {"npm", "run", "typescript"}},
       {"yarn over dash", {"yarn", "start"}},
       {"yarn over bash", {"env", with_bash, "yarn", "start"}},
-      {"pnpm", {"pnpm", "start"}},
+      {"pnpm", {"node_modules/pnpm/pnpm", "--config.verify-deps-before-run=false", "start"}},
       {"tsx with a busy event loop", {"tsx", "typed.ts"}, "/busy"},
       {"nodemon", {"nodemon", "--watch", "app.js", "app.js"}},
       {"concurrently", {"concurrently", "node app.js"}},
@@ -125,6 +125,7 @@ std::vector<Shape> common_shapes() {
 std::vector<Shape> rarer_shapes() {
   const std::string forward = "kill $pid; wait $pid";
   return {
+      {"pnpm 10", {"node", "node_modules/pnpm-10/bin/pnpm.cjs", "start"}},
       {"make", {"make"}},
       {"timeout", {"timeout", "100", "node", "app.js"}},
       {"flock", {"flock", "-s", "app.js", "node", "app.js"}},

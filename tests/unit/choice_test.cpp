@@ -57,6 +57,7 @@ TEST_CASE("whom the stop signal goes to") {
       {"npm start", {"2 1 npm TERM", "3 2 sh-c", "4 3 app", "5 4 sh-c", "6 5 sleep"}, "wrapper:2 wrapper:3 app:4"},
       {"a runner that has started nothing", {"2 1 npm TERM"}, "app:2"},
       {"all jobs of a runner", {"2 1 npm", "3 2 web listens", "4 2 worker"}, "wrapper:2 app:3 app:4"},
+      {"but not its watchdog", {"2 1 npm", "3 2 watchdog deaf", "4 2 app"}, "wrapper:2 app:4"},
       {"a script", {"2 1 sh", "3 2 app"}, "script:2 app:3"},
       {"a trap", {"2 1 sh TERM", "3 2 app &"}, "trap:2"},
       {"a trap for another signal", {"2 1 sh TERM", "3 2 app &"}, "wrapper:2 app:3", SIGQUIT},

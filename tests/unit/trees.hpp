@@ -15,6 +15,7 @@ inline void add_trait(Process& process, std::string_view trait) {
   if (trait.starts_with('>')) process.output = "pipe:" + std::string(trait.substr(1));
   if (trait == "paused" || trait == "hit") process.state = 'T';
   if (trait == "hit") process.pending.add(SIGTERM);
+  if (trait == "deaf") process.ignored.add(SIGTERM);
   if (trait == "old") process.age = 1h;
   if (trait == "own-group") process.group = process.pid;
   process.marked_background |= trait == "&";

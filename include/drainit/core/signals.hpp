@@ -23,6 +23,7 @@ public:
   constexpr void add(int signal) { bits_ |= bit(signal); }
   constexpr void remove(int signal) { bits_ &= ~bit(signal); }
   [[nodiscard]] constexpr bool has(int signal) const { return (bits_ & bit(signal)) != 0; }
+  [[nodiscard]] constexpr bool overlaps(SignalSet other) const { return (bits_ & other.bits_) != 0; }
   [[nodiscard]] constexpr bool empty() const { return bits_ == 0; }
 
 private:

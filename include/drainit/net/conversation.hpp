@@ -28,6 +28,11 @@ public:
   /// The app has closed its side. Returns what was held back.
   std::string app_ended();
 
+  /// The memory that it holds for a request whose head is incomplete.
+  [[nodiscard]] std::size_t carried() const { return requests_.carried(); }
+  /// Frees that, and passes on the client's bytes blindly from here on.
+  void lose_requests();
+
   /// Ends an idle conversation.
   void finish() { closing_ = true; }
 

@@ -29,6 +29,11 @@ public:
   /// bytes lie between. After `error` it is of no more use.
   Event feed(std::string_view& bytes);
 
+  /// The memory that it holds for something incomplete.
+  [[nodiscard]] std::size_t carried() const { return carried_.size(); }
+  /// Frees that. It is of no more use afterwards.
+  void give_up() { std::string().swap(carried_); }
+
   /// Says that the next message has no body, whatever its head claims.
   void expect_no_body() { no_body_ = true; }
   /// Has the target of each request stored in `target`.

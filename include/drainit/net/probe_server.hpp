@@ -22,9 +22,11 @@ public:
 private:
   class Connection;
 
+  [[nodiscard]] Phase phase() const;
   void accept(Socket socket);
   void answer_waiting(const std::string& problem);
 
+  SignalSet stop_signals_;
   Phase phase_ = Phase::running;
   bool ready_ = false;  ///< As last judged.
   std::size_t most_connections_;

@@ -23,6 +23,7 @@ struct RelayState {
 
   RelayMode mode = RelayMode::serving;
   std::list<std::shared_ptr<RelayConnection>> connections;
+  std::size_t held = 0;  ///< The bytes in all connections' own buffers.
   std::size_t busy = 0;
   Time quiet_since = long_ago;
   Traffic traffic;
@@ -84,6 +85,7 @@ private:
   Side client_;
   Side app_;
   Conversation conversation_;
+  std::size_t held_ = 0;
   int silent_sweeps_ = 0;
   bool connected_ = false;
   bool busy_ = false;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "drainit/core/signals.hpp"
 #include "drainit/core/time.hpp"
 #include "drainit/os/fd.hpp"
 
@@ -18,6 +19,9 @@ struct Signal {
 
 /// Waits for the next signal until `until`. It leaves out those that drainit's own log has caused.
 std::optional<Signal> take_signal(Time until);
+
+/// The signals that wait to be taken.
+SignalSet waiting_signals();
 
 /// A descriptor that is readable while a signal waits. Throws std::system_error.
 Fd open_signal_descriptor();
