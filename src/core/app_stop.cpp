@@ -273,7 +273,9 @@ std::optional<int> AppStop::status() const {
       siblings.status = status;
       siblings.weight = weight;
     }
-    siblings.outlived = siblings.outlived || node->orphaned;
+    // One that only died of the signal may have been a helper, and has no more to say than its parent.
+    const bool maybe_helper = node->role == Role::app && node->parent->role == Role::app && died_of_stop(*node);
+    siblings.outlived = siblings.outlived || (node->orphaned && !maybe_helper);
   }
   return status;
 }

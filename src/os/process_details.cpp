@@ -15,6 +15,41 @@ constexpr std::size_t always_examined = 128;
 
 using Owners = std::unordered_map<std::uint64_t, Process*>;  // By socket inode.
 
+/// The listening sockets of this network namespace, less drainit's own. They are read when first needed, since the
+/// kernel takes some 10 ms over it however few there are.
+class Listeners {
+public:
+  explicit Listeners(const Settings& settings) : settings_(&settings) {}
+
+  /// The port, if this socket listens.
+  std::optional<Port> claim(std::uint64_t inode) {
+    read();
+    unclaimed_.erase(inode);
+    const auto found = ports_.find(inode);
+    return found != ports_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  bool all_claimed() {
+    read();
+    return unclaimed_.empty();
+  }
+
+private:
+  void read() {
+    if (std::exchange(read_, true)) return;
+    proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
+      if (settings_->is_own_port(socket.local_port)) return;
+      ports_[socket.inode] = socket.local_port;
+      unclaimed_.insert(socket.inode);
+    });
+  }
+
+  const Settings* settings_;
+  std::map<std::uint64_t, Port> ports_;
+  std::set<std::uint64_t> unclaimed_;
+  bool read_ = false;
+};
+
 /// Marks who holds a connection from a client outside the tree. That tells an app from a proxy that it talks through.
 void mark_servers(const Owners& owners, const std::set<Port>& listening_ports) {
   std::vector<TcpSocket> inbound;
@@ -80,13 +115,7 @@ void read_inputs(std::vector<Process>& processes) {
 }
 
 void read_descriptors(std::vector<Process>& processes, const Settings& settings) {
-  std::map<std::uint64_t, Port> listeners;
-  std::set<std::uint64_t> unclaimed;
-  proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
-    listeners[socket.inode] = socket.local_port;
-    if (!settings.is_own_port(socket.local_port)) unclaimed.insert(socket.inode);
-  });
-
+  Listeners listeners(settings);
   Owners owners;
   std::set<Port> listening_ports;
   std::size_t examined = 0;
@@ -94,21 +123,18 @@ void read_descriptors(std::vector<Process>& processes, const Settings& settings)
   for (Process* process : by_likelihood(processes)) {
     // In a crowd, the rest matter only while one of them may yet turn out to listen.
     const bool closely = ++examined <= always_examined;
-    if (!closely && unclaimed.empty()) break;
+    if (!closely && listeners.all_claimed()) break;
     const proc::Descriptors descriptors(process->pid);
     process->input = descriptors.input();
-    if (closely) {
-      process->output = descriptors.link(STDOUT_FILENO);
-      process->errors = descriptors.link(STDERR_FILENO);
-    }
+    process->output = closely ? descriptors.link(STDOUT_FILENO) : "";
+    process->errors = closely ? descriptors.link(STDERR_FILENO) : "";
     descriptors.for_each_socket([&](int /*fd*/, std::uint64_t inode) {
       owners[inode] = process;
-      const auto listener = listeners.find(inode);
-      if (listener == listeners.end()) return;
+      const auto port = listeners.claim(inode);
+      if (!port) return;
       process->listens = true;
-      process->serves = process->serves || settings.is_app_port(listener->second);
-      listening_ports.insert(listener->second);
-      unclaimed.erase(inode);
+      process->serves = process->serves || settings.is_app_port(*port);
+      listening_ports.insert(*port);
     });
   }
   if (listening_ports.size() > 1) mark_servers(owners, listening_ports);

@@ -79,6 +79,15 @@ TEST_CASE("the helper of an app that ended in good order is only a leftover") {
   CHECK(stop.status() == 0);
 }
 
+TEST_CASE("a listening helper that dies of the signal does not change the app's status") {
+  Stop stop({"2 1 worker TERM", "3 2 browser listens"});
+  stop.ended(2, {0}, true);
+  stop.at(0s, {"3 1 browser listens"});
+  stop.at(1s, {"3 1 browser listens"});
+  stop.ended(3, terminated, true);
+  CHECK(stop.status() == 0);
+}
+
 TEST_CASE("a trap over a background app") {
   const std::string shell = "2 1 sh TERM";
   Stop stop({shell, "3 2 app & listens"});
