@@ -1,6 +1,6 @@
 #include "drainit/cli/invocation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "drainit/cli/values.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

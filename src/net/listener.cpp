@@ -1,6 +1,6 @@
 #include "drainit/net/listener.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/tcp.h>
 
 #include <system_error>

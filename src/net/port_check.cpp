@@ -1,6 +1,6 @@
 #include "drainit/net/port_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "drainit/core/text.hpp"
 #include "drainit/os/log.hpp"

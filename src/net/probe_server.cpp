@@ -1,6 +1,6 @@
 #include "drainit/net/probe_server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "drainit/core/text.hpp"
 #include "drainit/net/framer.hpp"

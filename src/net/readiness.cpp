@@ -1,6 +1,6 @@
 #include "drainit/net/readiness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "drainit/os/log.hpp"
 

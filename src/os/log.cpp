@@ -7,9 +7,7 @@
 #include <sys/time.h>
 
 #include <array>
-#include <climits>
 #include <csignal>
-#include <new>
 
 #include "drainit/core/text.hpp"
 #include "drainit/os/fd.hpp"
@@ -124,24 +122,17 @@ void write(LogLevel level, std::string_view event, std::string_view message, con
   return;  // Out of memory: the line is lost.
 }
 
-void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept
-    try {
-  if (enabled(level)) write(level, event, fmt::vformat(format, args));
-} catch (const std::exception&) {
-  return;
-}
-
-void failure(std::string_view event, std::string_view message, const std::vector<Field>& fields) noexcept try {
-  write(LogLevel::error, event, message, fields);
-  // If the app has written its own reason there, that one is better.
-  const Fd file{::open("/dev/termination-log", O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC)};
-  struct stat status {};
-  if (file && ::fstat(file.get(), &status) == 0 && status.st_size == 0) {
-    const std::string line = text_line(message);
-    [[maybe_unused]] const ssize_t written = ::write(file.get(), line.data(), line.size());
-  }
-} catch (const std::exception&) {
-  return;
+void failure(std::string_view event, std::string_view message, const std::vector<Field>& fields) noexcept {
+  attempt([&] {
+    write(LogLevel::error, event, message, fields);
+    // If the app has written its own reason there, that one is better.
+    const Fd file{::open("/dev/termination-log", O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC)};
+    struct stat status {};
+    if (file && ::fstat(file.get(), &status) == 0 && status.st_size == 0) {
+      const std::string line = text_line(message);
+      [[maybe_unused]] const ssize_t written = ::write(file.get(), line.data(), line.size());
+    }
+  });
 }
 
 void flush() noexcept {

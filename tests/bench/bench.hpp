@@ -1,7 +1,7 @@
 // Each benchmark measures drainit beside its peers in the same run, and prints a Markdown table.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "support/servers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "drainit/core/text.hpp"
 

@@ -1,12 +1,13 @@
 // drainit's messages, on stderr. Logging never blocks for long, throws or kills, whatever stderr is.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "drainit/core/attempt.hpp"
 #include "drainit/core/settings.hpp"
 
 namespace drainit::log {
@@ -25,21 +26,20 @@ bool enabled(LogLevel level);
 
 void write(LogLevel level, std::string_view event, std::string_view message,
            const std::vector<Field>& fields = {}) noexcept;
-void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept;
 
 template <class... Args>
 void info(std::string_view event, fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write_formatted(LogLevel::info, event, format, fmt::make_format_args(args...));
+  attempt([&] { write(LogLevel::info, event, fmt::format(format, std::forward<Args>(args)...)); });
 }
 
 template <class... Args>
 void warning(std::string_view event, fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write_formatted(LogLevel::warning, event, format, fmt::make_format_args(args...));
+  attempt([&] { write(LogLevel::warning, event, fmt::format(format, std::forward<Args>(args)...)); });
 }
 
 template <class... Args>
 void debug(std::string_view event, fmt::format_string<Args...> format, Args&&... args) noexcept {
-  write_formatted(LogLevel::debug, event, format, fmt::make_format_args(args...));
+  attempt([&] { write(LogLevel::debug, event, fmt::format(format, std::forward<Args>(args)...)); });
 }
 
 /// Logs an error, and leaves it where Kubernetes looks for the reason why a container ended.
