@@ -167,6 +167,7 @@ TEST_CASE("an early refusal reaches a client that is still uploading") {
 TEST_CASE("a huge body costs fixed memory") {
   Scripted relay;
   Pair pair(relay);
+  [[maybe_unused]] const long before = status_number(relay.init.pid(), "VmHWM:");
   const std::string block(1000000, 'x');
   const std::size_t blocks = 4500;  // More than 32 bits' worth.
   pair.up(get_request);
@@ -176,7 +177,7 @@ TEST_CASE("a huge body costs fixed memory") {
   });
   for (std::size_t received = 0; received < blocks; ++received) REQUIRE((pair.client.read(block.size()) == block));
 #ifndef DRAINIT_SANITIZED
-  CHECK(status_number(relay.init.pid(), "VmHWM:") < 5000);
+  CHECK(status_number(relay.init.pid(), "VmHWM:") - before < 2000);
 #endif
   relay.drain();
   pair.up(get_request);

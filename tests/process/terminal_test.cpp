@@ -19,8 +19,7 @@ public:
       : place_(place),
         screen_(place == shell ? Words{"bash", "--norc", "--noprofile", "--noediting", "-i"}
                                : as_pid_1() + Words{"setsid", "--ctty", "sh", "-c", "exec " + line},
-                {.variables = {"PORT=" + port_.text, "PATH=" + std::filesystem::path(binary()).parent_path().string() +
-                                                         ":/usr/bin:/bin:" + std::getenv("PATH")},
+                {.variables = {"PORT=" + port_.text, "PATH=" + link_binary() + ":/usr/bin:/bin:" + std::getenv("PATH")},
                  .terminal = true,
                  .leave_terminal_free = place == container}) {
     if (place == container) return;
@@ -49,7 +48,13 @@ public:
   }
 
 private:
+  [[nodiscard]] std::string link_binary() const {
+    std::filesystem::create_symlink(binary(), folder_.path("drainit"));
+    return folder_.path();
+  }
+
   Place place_;
+  Scratch folder_;
   TestPort port_;
   Program screen_;
   int prompts_ = 1;
