@@ -19,11 +19,11 @@ constexpr int burst = 3;
 
 Readiness::Readiness(Loop& loop, const Settings& settings, const Census& census,
                      std::function<void(const std::string&)> settled)
-    : settled_(std::move(settled)), interval_(search_interval), advice_due_(Clock::now() + advice_time) {
+    : settled_(std::move(settled)), least_interval_(search_interval), advice_due_(Clock::now() + advice_time) {
   const ReadyWhen& when = settings.ready_when;
   if (when.kind == ReadyWhen::Kind::http) {
     add(loop, nullptr, when.address, when.path);
-    interval_ = request_interval;
+    least_interval_ = request_interval;
   } else if (when.kind == ReadyWhen::Kind::tcp) {
     add(loop, &census, when.address, "");
   } else if (when.kind == ReadyWhen::Kind::listening) {
@@ -53,7 +53,8 @@ std::optional<std::string> Readiness::ask() {
 
   const bool judged = judge(conditions_.begin());
   // Searching a large tree takes a while, and must not crowd out the rest of the loop.
-  booked_until_ = std::max(booked_until_, now) + std::max(interval_, 4 * (Clock::now() - now));
+  interval_ = std::max(least_interval_, 4 * (Clock::now() - now));
+  booked_until_ = std::max(booked_until_, now) + interval_;
   return judged ? std::optional(verdict_) : std::nullopt;
 }
 

@@ -34,7 +34,8 @@ private:
   std::function<void(const std::string&)> settled_;
   std::list<Condition> conditions_;
   std::string verdict_;
-  Duration interval_;
+  Duration least_interval_;
+  Duration interval_{};
   Time advice_due_;  ///< When to log that the command does not listen.
   Time booked_until_{};
   bool advised_ = false;
