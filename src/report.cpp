@@ -58,7 +58,8 @@ void log_tree(const ProcessTree& tree, const std::vector<Choice>& choices) {
     if (depth == 0) continue;
 
     const auto role = roles.find(process);
-    log::debug("tree", "{:{}}{}{}: {}", "", 2 * depth, describe(*process), process->listens ? ", listening" : "",
+    log::debug("tree", "{}{}{}: {}", std::string(2 * depth, ' '), describe(*process),
+               process->listens ? ", listening" : "",
                role != roles.end()           ? reason(role->second)
                : tree.reads_output(*process) ? "reads another's output: left to finish"
                                              : "left for now");

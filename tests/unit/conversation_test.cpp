@@ -157,7 +157,8 @@ void play(unsigned seed) {
   std::string expected;
   std::string client_got;
   for (const auto& exchange : exchanges) {
-    for (asked += exchange.request.size(); sent < asked;) send_piece();
+    asked += exchange.request.size();
+    while (sent < asked) send_piece();
     REQUIRE(talk.in_flight());
 
     const std::string response = exchange.interim + exchange.head + exchange.body;
