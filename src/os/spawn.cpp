@@ -22,6 +22,7 @@
 #include <boost/process/v2/posix/fork_and_forget_launcher.hpp>
 #include <boost/process/v2/posix/vfork_launcher.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
@@ -70,9 +71,19 @@ Pid launch(Body body) {
   return launcher.pid;
 }
 
-/// Like execvp, but also under musl a script with no #! line goes to the shell.
+bool exists_on_path(const char* program) {
+  const char* path = std::getenv("PATH");
+  const auto folders = words(path != nullptr ? path : "", ":");
+  return std::any_of(folders.begin(), folders.end(), [&](std::string_view folder) {
+    return ::access(fmt::format("{}/{}", folder, program).c_str(), F_OK) == 0;
+  });
+}
+
+/// Like execvp, but as shells have it: a script with no #! line runs, also under musl, and a folder on the PATH that
+/// may not be entered does not turn "not found" into "permission denied".
 void execute(char* const* argv) {
   ::execvp(argv[0], argv);
+  if (errno == EACCES && std::strchr(argv[0], '/') == nullptr) errno = exists_on_path(argv[0]) ? EACCES : ENOENT;
   if (errno != ENOEXEC) return;
   std::vector<const char*> through_shell{"sh", "-c", R"(exec "$0" "$@")"};
   for (; *argv != nullptr; ++argv) through_shell.push_back(*argv);

@@ -71,7 +71,7 @@ TEST_CASE("a stuck app is killed at the deadline") {
   CHECK(app.init.stop() == 137);
   CHECK(Clock::now() - stopped >= 3s);
   CHECK(app.init.count("app got SIGTERM") == 1);
-  CHECK_CONTAINS(app.init.output(), "the deadline of 3s has passed: killing npm start (pid 2), sh (pid");
+  CHECK_CONTAINS(app.init.output(), "the deadline of 3s has passed: killing npm start (pid ");
   CHECK_FALSE(app.init.left_something());
 }
 

@@ -28,6 +28,15 @@ TEST_CASE("a command that cannot be run gives 126 or 127, and the cause") {
   }
 }
 
+TEST_CASE("a closed folder on the PATH does not hide that a command is missing") {
+  const Scratch scratch;
+  std::filesystem::create_directory(scratch.path("closed"));
+  std::filesystem::permissions(scratch.path("closed"), std::filesystem::perms::none);
+  const Words with_path = as_unprivileged() + Words{"env", "PATH=" + scratch.path("closed") + ":."};
+  CHECK(run(with_path + drainit({"no-such-program"})).status == 127);
+  CHECK(run(with_path + drainit({"package.json"})).status == 126);
+}
+
 TEST_CASE("a repeated stop signal neither shortens the drain nor reaches the app") {
   Program init(either_place() + drainit({"--drain-delay", "700ms", puppet()}));
   init.await("ready");
