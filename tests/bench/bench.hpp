@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ctime>
 #include <vector>
 
 #include "support/program.hpp"
@@ -25,6 +26,15 @@ inline double median(std::vector<double> values) {
 
 inline double microseconds(Duration duration) {
   return std::chrono::duration<double, std::micro>(duration).count();
+}
+
+/// The CPU time that a process has used, in microseconds.
+inline double cpu_time(int pid) {
+  clockid_t clock{};
+  timespec used{};
+  ::clock_getcpuclockid(pid, &clock);
+  ::clock_gettime(clock, &used);
+  return microseconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
 }
 
 /// In KiB. Pages of the binary that it has not written to are shared, and do not count.

@@ -58,11 +58,7 @@ double time_reaping(const Init& init) {
   Program program(as_pid_1() + init.command + Words{puppet(), "orphans", std::to_string(orphans)});
   program.await("ready");
   eventually("all are reaped", [&] { return children_of(program.pid()).size() == 1; });
-  clockid_t clock{};
-  timespec used{};
-  ::clock_getcpuclockid(program.pid(), &clock);
-  ::clock_gettime(clock, &used);
-  return microseconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec)) / orphans;
+  return cpu_time(program.pid()) / orphans;
 }
 
 void measure_running(std::vector<Init>& inits) {
