@@ -81,6 +81,12 @@ bool for_each_number(const Fd& directory, const std::function<void(int, const ch
   return length == 0;
 }
 
+std::optional<long> count_descriptors(Pid pid) {
+  struct stat directory {};
+  if (::stat(path_of(pid, "fd").c_str(), &directory) != 0 || directory.st_size == 0) return std::nullopt;
+  return directory.st_size;
+}
+
 Descriptors::Descriptors(Pid pid) {
   struct stat owner {};
   if (open(pid)) return;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t longest_pipeline = 8;
 constexpr std::size_t always_examined = 128;
+constexpr long standard_descriptors = 3;
 
 using Owners = std::unordered_map<std::uint64_t, Process*>;  // By socket inode.
 
@@ -124,6 +125,7 @@ void read_descriptors(std::vector<Process>& processes, const Settings& settings)
     // In a crowd, the rest matter only while one of them may yet turn out to listen.
     const bool closely = ++examined <= always_examined;
     if (!closely && listeners.all_claimed()) break;
+    if (!closely && proc::count_descriptors(process->pid) == standard_descriptors) continue;
     const proc::Descriptors descriptors(process->pid);
     process->input = descriptors.input();
     process->output = closely ? descriptors.link(STDOUT_FILENO) : "";

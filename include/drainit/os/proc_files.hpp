@@ -29,6 +29,9 @@ std::optional<Process> read_stat(Pid pid);
 /// Calls `visit` with each entry of `directory` whose name is a number. Returns false if it cannot be read.
 bool for_each_number(const Fd& directory, const std::function<void(int number, const char* name)>& visit);
 
+/// How many descriptors a process has open, for a fraction of what listing them costs. Linux says so from 6.2.
+std::optional<long> count_descriptors(Pid pid);
+
 /// The descriptors of one process, also if it has changed its uid and drainit lacks CAP_SYS_PTRACE.
 class Descriptors {
 public:
