@@ -7,6 +7,8 @@
 namespace drainit {
 namespace {
 
+constexpr Duration rest_time = 200ms;
+constexpr Duration rest_interval = 1ms;
 constexpr Duration sweep_interval = 25ms;
 constexpr Duration kill_interval = 5ms;
 
@@ -18,16 +20,29 @@ void log_signalled(std::string_view event, std::string_view what, int signal, co
 }  // namespace
 
 void Stopper::stop(const AppStop::Order& order, bool signal_whole_group) {
-  signal_ = order.signal;
+  order_ = order;
+  signal_whole_group_ = signal_whole_group;
   rest_signalled_ = order.group_has_signal;
-  auto tree = census_->take(Census::Detail::to_choose, signal_);
+  const Time now = Clock::now();
+  patient_until_ = order.command_only ? now : now + std::min(rest_time, (order.deadline - now) / 4);
+  begin_stop(now);
+}
+
+/// A shell in motion would mislead the rules, so this comes round again until the shells are at rest.
+void Stopper::begin_stop(Time now) {
+  task_ = Task::begin_stop;
+  due_ = now + rest_interval;
+  auto tree = census_->take(Census::Detail::to_choose, order_.signal);
   reap_();
+  if (tree && now < patient_until_ && !at_rest(*tree)) return;
+
   task_ = Task::stop;
-  if (tree) attempt([&] { app_stop_.emplace(std::move(*tree), order, Clock::now()); });
+  due_ = never;
+  if (tree) attempt([&] { app_stop_.emplace(std::move(*tree), order_, Clock::now()); });
   if (app_stop_ && command_ending_) app_stop_->ended(command_, *command_ending_, true);
   if (app_stop_) attempt([&] { follow_endings(); });
 
-  if (signal_whole_group) signal_group(command_, signal_);
+  if (signal_whole_group_) signal_group(command_, order_.signal);
   if (app_stop_) {
     if (const auto interval = app_stop_->poll_interval()) due_ = Clock::now() + *interval;
     carry_out(true);
@@ -35,11 +50,12 @@ void Stopper::stop(const AppStop::Order& order, bool signal_whole_group) {
   }
   if (command_ending_) {
     signal_the_rest_blindly();
-  } else if (!order.group_has_signal) {
-    signal_child(command_, signal_);
+  } else if (!order_.group_has_signal) {
+    signal_child(command_, order_.signal);
     signal_child(command_, SIGCONT);
   }
-  log_signalled("stopping", "stopping", signal_, {"the command (cannot read /proc to look for the app behind it)"});
+  log_signalled("stopping", "stopping", order_.signal,
+                {"the command (cannot read /proc to look for the app behind it)"});
 }
 
 void Stopper::sweep(bool announce) {
@@ -70,6 +86,7 @@ void Stopper::on_child_ended(Pid child, Ending ending) {
 
 void Stopper::tick(Time now) {
   if (now < due_) return;
+  if (task_ == Task::begin_stop) return begin_stop(now);
   due_ = now + sweep_interval;  // Stands if the step throws.
   std::optional<Duration> interval;
   if (task_ == Task::stop) {
@@ -128,7 +145,7 @@ void Stopper::carry_out(bool first) {
     const bool is_target = choice.role == Role::app || choice.role == Role::trap;
     if (is_target && (first || sent.contains(choice.process->id()))) signalled.push_back(choice.process);
   }
-  if (!signalled.empty()) log_signalled("stopping", "stopping", signal_, describe(signalled));
+  if (!signalled.empty()) log_signalled("stopping", "stopping", order_.signal, describe(signalled));
 }
 
 void Stopper::signal_the_rest_blindly() {

@@ -114,6 +114,7 @@ private:
                    .deadline = lifecycle_.deadline(),
                    .command_only = settings_.aim == Aim::child,
                    .group_has_signal = whole_group || has_signal,
+                   .from_keyboard = from_keyboard_,
                    .since_request = Clock::now() - requested_},
                   whole_group && !has_signal);
   }

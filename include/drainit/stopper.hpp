@@ -38,8 +38,9 @@ public:
   std::optional<int> status();
 
 private:
-  enum class Task { none, stop, sweep, kill };
+  enum class Task { none, begin_stop, stop, sweep, kill };
 
+  void begin_stop(Time now);
   void step_stop(Time now);
   void step_sweep(Time now);
   void carry_out(bool first);
@@ -53,11 +54,13 @@ private:
   Task task_ = Task::none;
   Time due_ = never;
   Time swept_from_{};
-  int signal_ = 0;
+  AppStop::Order order_;
+  Time patient_until_{};
   std::optional<Ending> command_ending_;
   std::optional<AppStop> app_stop_;
   std::optional<Sweep> sweep_;
   EndingSpy spy_;
+  bool signal_whole_group_ = false;
   bool rest_signalled_ = false;
   bool announce_ = false;
 };

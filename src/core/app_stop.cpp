@@ -72,6 +72,7 @@ void AppStop::begin(Node& top, Time now) {
       name_heirs(node);
     } else if (choice.role == Role::trap) {
       if (told_.insert(process.id()).second) watches_.emplace_back(tree_, process, order_.signal, now, deliveries_);
+      if (step_to_interrupt(tree_, process, order_.signal) != nullptr) node.turn = last_call_;
       name_heirs(node);
     }
   }
@@ -143,7 +144,7 @@ void AppStop::unblock(Node& shell, Time now) {
   }
   Node& heir = node_for(*job, &shell);
   heir.doubt = false;
-  heir.turn = endless ? now : last_call_;
+  heir.turn = endless || order_.from_keyboard ? now : last_call_;
 }
 
 void AppStop::release(Node& heir, Time now) {
@@ -185,6 +186,11 @@ void AppStop::step(Time now, const ProcessTree& current) {
   for (std::size_t at = 0; at < nodes_.size(); ++at) {  // NOLINT(modernize-loop-convert)
     Node& node = nodes_[at];
     node.alive = !node.ending && current.find(node.process->id()) != nullptr;
+    if (node.role && node.alive && now >= node.turn) {
+      // bash drops a SIGINT that comes just as its job ends by itself.
+      node.turn = never;
+      deliveries_.push_back({node.process->id(), SIGTERM});
+    }
     if (node.role || node.side || !watches_.empty()) continue;
 
     if (!node.parent->alive && !node.released) release(node, now);
@@ -227,7 +233,7 @@ std::vector<Choice> AppStop::take_choices() {
 std::optional<Duration> AppStop::poll_interval() const {
   if (!watches_.empty()) return 2ms;
   // No SIGCHLD announces the end of a grandchild, or that one has been orphaned.
-  if (nodes_.size() > 1) return 20ms;
+  if (nodes_.size() > 1 || nodes_.front().turn != never) return 20ms;
   return std::nullopt;
 }
 

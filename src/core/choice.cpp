@@ -22,7 +22,8 @@ bool runs_in_background(const Process& job, const Process& shell) {
 bool has_trap(const ProcessTree& tree, const Process& shell, int signal) {
   if (!shell.caught.has(signal)) return false;
   // Shells catch SIGINT with or without a trap, and sit on it until the foreground job ends.
-  return signal != SIGINT || shell.caught.has(SIGTERM) || foreground_job(tree, shell) == nullptr;
+  return signal != SIGINT || shell.caught.has(SIGTERM) || foreground_job(tree, shell) == nullptr ||
+         step_to_interrupt(tree, shell, signal) != nullptr;
 }
 
 /// /proc does not show what a process does with real-time signals.
@@ -94,6 +95,27 @@ Processes main_jobs(const ProcessTree& tree, const Process& parent) {
 
 bool notices_pause(const Process& parent, const Process& child) {
   return parent.is_shell() ? child.group != parent.group : parent.name == "su" || parent.name == "runuser";
+}
+
+const Process* step_to_interrupt(const ProcessTree& tree, const Process& shell, int signal) {
+  if (signal != SIGINT || shell.caught.has(SIGTERM) || shell.kind != ProgramKind::shell) return nullptr;
+  // Without a trap the shell dies, and a launcher that saw that could kill the app.
+  if (tree.find(shell.parent)->kind != ProgramKind::ordinary && tree.job(shell).cares) return nullptr;
+  // The job has to die of it, and be the end of its pipeline, or bash goes on to its next line.
+  const Process* job = foreground_job(tree, shell);
+  if (job == nullptr || job != tree.children(shell).back()) return nullptr;
+  return !may_handle(*job, SIGINT) && !tree.job(*job).cares && tree.children(*job).empty() ? job : nullptr;
+}
+
+bool at_rest(const ProcessTree& tree) {
+  for (Processes open = tree.children(tree.root()); !open.empty();) {
+    const Process& process = *open.back();
+    open.pop_back();
+    if (process.in_motion) return false;
+    if (process.kind == ProgramKind::ordinary) continue;
+    open.insert(open.end(), tree.children(process).begin(), tree.children(process).end());
+  }
+  return true;
 }
 
 std::vector<Choice> choose(const ProcessTree& tree, const Process& top, int signal) {

@@ -14,7 +14,12 @@ constexpr Duration starved_time = 1s;   // For a shell that has not had the CPU 
 }  // namespace
 
 TrapWatch::TrapWatch(const ProcessTree& tree, const Process& shell, int signal, Time now, std::vector<Delivery>& out)
-    : tree_(&tree), shell_(&shell), signal_(signal), launchers_{&shell}, began_(now) {
+    : tree_(&tree),
+      shell_(&shell),
+      step_(step_to_interrupt(tree, shell, signal)),
+      signal_(signal),
+      launchers_{&shell},
+      began_(now) {
   for (std::size_t at = 0; at < launchers_.size(); ++at) {
     for (const Process* job : jobs_of(tree, *launchers_[at])) {
       if (!tree.job(*job).cares) continue;
@@ -28,7 +33,7 @@ TrapWatch::TrapWatch(const ProcessTree& tree, const Process& shell, int signal, 
       }
     }
   }
-  if (paused_.empty()) signal_shell(now, out);
+  if (paused_.empty()) signal_shell(now, tree, out);
 }
 
 bool TrapWatch::step(Time now, const ProcessTree& current, std::vector<Delivery>& out) {
@@ -38,9 +43,9 @@ bool TrapWatch::step(Time now, const ProcessTree& current, std::vector<Delivery>
       const Process* seen = current.find(process->id());
       return seen == nullptr || seen->stopped();
     });
-    if (all_paused || now >= began_ + watch_time) {
+    if ((all_paused && (step_ == nullptr || at_rest(current))) || now >= began_ + watch_time) {
       complete_ = complete_ && all_paused;
-      signal_shell(now, out);
+      signal_shell(now, current, out);
     }
     return false;
   }
@@ -51,14 +56,20 @@ bool TrapWatch::step(Time now, const ProcessTree& current, std::vector<Delivery>
 }
 
 void TrapWatch::abandon(std::vector<Delivery>& out) {
-  if (signalled_ == never) signal_shell(began_, out);
+  if (signalled_ == never) signal_shell(began_, *tree_, out);
   complete_ = false;
   resume(out);
 }
 
-void TrapWatch::signal_shell(Time now, std::vector<Delivery>& out) {
+void TrapWatch::signal_shell(Time now, const ProcessTree& current, std::vector<Delivery>& out) {
   out.push_back({shell_->id(), signal_});
   signalled_ = now;
+  const Process* shell = current.find(shell_->id());
+  if (step_ == nullptr || shell == nullptr) return;
+  // The script may have moved on to another step.
+  for (const Process* job : current.children(*shell)) {
+    if (job->id() == step_->id() || tree_->find(job->id()) == nullptr) out.push_back({job->id(), signal_});
+  }
 }
 
 void TrapWatch::observe(Time now, const ProcessTree& current) {

@@ -50,7 +50,7 @@ std::optional<Process> parse_stat(std::string_view text) {
   process.session = to_number<Pid>(field(6)).value_or(0);
   process.started = *started;
   process.ignored = SignalSet(mask(33));
-  // A program that blocks a signal means to take it with signalfd or sigwait.
+  process.handled = SignalSet(mask(34));
   process.caught = SignalSet(mask(34) | mask(32));
   return process;
 }

@@ -41,7 +41,39 @@ TEST_CASE("SIGINT and --stop-signal get through shells too") {
                   {"a loop in bash", {"bash", "-c", "while true; do node app.js; done"}},
                   {"a loop in dash", {"dash", "-c", "while true; do node app.js; done"}},
                   {"in the background", {"bash", "-c", "node app.js & wait"}},
+                  {"beside a polling loop", {"bash", "-c", "node app.js & while :; do sleep 1; done"}},
                   {"a trap for TERM only", {"dash", "-c", "trap 'kill $!; wait' TERM; node app.js & wait $!"}}});
+  }
+}
+
+TEST_CASE("a script's trap for SIGINT alone runs, as it does under tini") {
+  for (const Words& shell : {Words{"dash"}, Words{"bash"}, Words{"busybox", "sh"}, Words{"zsh", "-f"}}) {
+    Program init(
+        drainit_now(shell + Words{"-c", "trap 'sleep 0.1; exit 4' INT; echo ready; while :; do sleep 1; done"}));
+    init.await("ready");
+    init.signal(SIGINT);
+    CHECK_MESSAGE(init.wait() == 4, init.output());
+  }
+}
+
+TEST_CASE("a stop that meets a shell in the middle of a fork") {
+  struct Script {
+    std::string text;
+    int signal;
+    int status;
+  };
+  const std::string jobs = "echo ready; for n in 1 2 3 4 5 6 7 8 9; do sleep 100 & done; ";
+  for (const Script& script : {Script{"trap 'exit 9' TERM; " + jobs + "wait", SIGTERM, 9},
+                               Script{"trap 'exit 9' TERM; echo ready; while :; do sleep 0.001; done", SIGTERM, 9},
+                               Script{jobs + "sleep 100; :", SIGTERM, 143}, Script{jobs + "wait", SIGINT, 130}}) {
+    for (const Words& shell : {Words{"dash"}, Words{"bash"}, Words{"busybox", "sh"}}) {
+      for (int round = 0; round < 10; ++round) {
+        Program init(drainit_now(Words{"-v"} + shell + Words{"-c", script.text}));
+        init.await("ready");
+        init.signal(script.signal);
+        REQUIRE_MESSAGE(init.wait() == script.status, script.text, "\n", init.output());
+      }
+    }
   }
 }
 
@@ -65,6 +97,18 @@ TEST_CASE("other signals reach the app and spare its launcher") {
     CHECK(init.stop() == 0);
     CHECK(init.count("app noted") == 1);
   }
+}
+
+TEST_CASE("an app with no handler is found at the back of a crowd, beside a sidecar's port") {
+  const Server sidecar{TestPort()};
+  const TestPort port;
+  const std::string app = "python3 -m http.server --bind 127.0.0.1 " + port.text;
+  Program init(drainit_now({"sh", "-c", app + " & for n in $(seq 300); do sleep 100 & done; echo crowded; wait"}));
+  init.await("crowded");
+  await_status(port, "/", 200);
+  CHECK(init.stop() == 143);
+  CHECK(init.printed("stopping: SIGTERM to python3"));
+  CHECK(!init.printed("stopping: SIGTERM to sleep"));
 }
 
 TEST_CASE("-v shows the tree, the choice and the reason") {

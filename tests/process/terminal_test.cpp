@@ -193,6 +193,16 @@ TEST_CASE("Ctrl-Z stops the app and fg resumes it") {
   CHECK(session.status() == 130);
 }
 
+TEST_CASE("Ctrl-C runs a script's trap without waiting for its step") {
+  for (const std::string event : {"INT", "INT TERM", "EXIT"}) {
+    Session session(Session::container,
+                    "drainit --deadline 1h bash -c 'trap \"exit 4\" " + event + "; echo begun; sleep 1000; :'");
+    session->await("begun");
+    session->type(ctrl_c);
+    CHECK(session.status() == (event == "EXIT" ? 130 : 4));
+  }
+}
+
 TEST_CASE("as PID 1, Ctrl-Z never leaves the app frozen") {
   Session session(Session::container,
                   "drainit sh -c 'trap \"echo resumed\" CONT; echo begun; while :; do sleep 100 & wait; done'");

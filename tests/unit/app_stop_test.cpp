@@ -15,7 +15,8 @@ constexpr Ending terminated{0, SIGTERM};
 
 /// A stop of command 2, with 20 s to go.
 struct Stop : AppStop {
-  explicit Stop(const Lines& lines) : AppStop(tree_of(lines), {.command = 2, .deadline = start + 20s}, start) {}
+  explicit Stop(const Lines& lines, int signal = SIGTERM)
+      : AppStop(tree_of(lines), {.command = 2, .signal = signal, .deadline = start + 20s}, start) {}
 
   std::string sent() { return text_of(take_deliveries()); }
   std::string at(Duration time, const Lines& lines) {
@@ -126,6 +127,29 @@ TEST_CASE("a trap that waits behind a foreground job") {
     CHECK(stop.at(turn - 1ms, lines).empty());
     CHECK(stop.at(turn, lines) == "TERM>3");
   }
+}
+
+TEST_CASE("SIGINT goes to a script and its step, and SIGTERM follows if the script runs on") {
+  Stop stop({"2 1 sh INT", "3 2 sleep"}, SIGINT);
+  CHECK(stop.sent() == "INT>2 INT>3");
+  const Lines later{"2 1 sh INT", "4 2 sleep"};
+  CHECK(stop.at(9s, later).empty());
+  CHECK(stop.poll_interval());
+  CHECK(stop.at(10s, later) == "TERM>2");
+  CHECK(stop.at(11s, later).empty());
+}
+
+TEST_CASE("the step that gets SIGINT is the one that runs by the time the app is paused") {
+  Stop stop({"2 1 sh INT", "3 2 app & listens", "4 2 sleep"}, SIGINT);
+  CHECK(stop.sent() == "STOP>3");
+  CHECK(stop.at(2ms, {"2 1 sh INT moving", "3 2 app paused"}).empty());
+  CHECK(stop.at(4ms, {"2 1 sh INT", "3 2 app paused", "5 2 sleep"}) == "INT>2 INT>5");
+}
+
+TEST_CASE("a stop waits for a launcher's shell to come to rest, but not for the app's") {
+  CHECK(at_rest(tree_of({"2 1 npm", "3 2 sh", "4 3 app"})));
+  CHECK_FALSE(at_rest(tree_of({"2 1 npm", "3 2 sh", "4 3 fork moving"})));
+  CHECK(at_rest(tree_of({"2 1 app", "3 2 sh moving"})));
 }
 
 TEST_CASE("under job control nothing is paused") {

@@ -18,6 +18,7 @@ inline void add_trait(Process& process, std::string_view trait) {
   if (trait == "deaf") process.ignored.add(SIGTERM);
   if (trait == "old") process.age = 1h;
   if (trait == "own-group") process.group = process.pid;
+  process.in_motion |= trait == "moving";
   process.marked_background |= trait == "&";
   process.serves |= trait == "serves";
   process.listens |= trait == "listens" || trait == "serves";

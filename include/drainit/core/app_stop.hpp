@@ -24,6 +24,7 @@ public:
     Time deadline = never;
     bool command_only = false;      ///< -c
     bool group_has_signal = false;  ///< The command's process group got it already: from -g, or from the terminal.
+    bool from_keyboard = false;     ///< Ctrl-C does not let a script's step finish.
     Duration since_request{};       ///< Orphans younger than this may be a hook's, and are not the app.
   };
 
@@ -71,7 +72,7 @@ private:
     bool doubt = false;     ///< Something above it may have signalled it, unseen.
     bool released = false;  ///< Its parent is gone.
     bool orphaned = false;  ///< It outlived its parent.
-    Time turn = never;
+    Time turn = never;      ///< When an heir gets the signal, or an interrupted shell gets SIGTERM.
     std::optional<Ending> ending;
   };
 

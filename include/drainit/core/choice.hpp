@@ -37,6 +37,12 @@ Processes main_jobs(const ProcessTree& tree, const Process& parent);
 /// Whether `parent` would react if `child` were stopped, as su and a shell under `set -m` do.
 bool notices_pause(const Process& parent, const Process& child);
 
+/// The foreground job that has to be interrupted too, as by Ctrl-C, before `shell` will act on `signal`.
+const Process* step_to_interrupt(const ProcessTree& tree, const Process& shell, int signal);
+
+/// Whether no shell that the rules would look at is in motion.
+bool at_rest(const ProcessTree& tree);
+
 /// Walks down from `top` through wrappers and scripts, and stops at each app or trap. Parents come first.
 std::vector<Choice> choose(const ProcessTree& tree, const Process& top, int signal);
 

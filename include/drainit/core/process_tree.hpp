@@ -36,9 +36,11 @@ struct Process {
   char state = 'S';
   std::string name;
   ProgramKind kind = ProgramKind::ordinary;  ///< Set only for processes that have children.
-  SignalSet caught;
+  SignalSet handled;
+  SignalSet caught;  ///< Handled, or blocked so as to be taken with signalfd or sigwait.
   SignalSet ignored;
-  SignalSet pending;  ///< Set only for stopped processes.
+  SignalSet pending;       ///< Set only for stopped processes.
+  bool in_motion = false;  ///< A shell between two jobs, or its fork on the way to becoming one.
 
   // The rest comes from its descriptors, which cost more to read and are left out where no rule needs them.
   std::string input;               ///< As /proc names it: "pipe:[7]", "/dev/null".
@@ -54,7 +56,7 @@ struct Process {
   }
   [[nodiscard]] bool stopped() const { return state == 'T'; }
   [[nodiscard]] bool busy() const { return state == 'R' || state == 'D'; }
-  [[nodiscard]] bool is_shell() const { return kind == ProgramKind::shell || kind == ProgramKind::one_liner; }
+  [[nodiscard]] bool is_shell() const { return drainit::is_shell(kind); }
 };
 
 using Processes = std::vector<const Process*>;

@@ -11,6 +11,10 @@ enum class ProgramKind {
   one_liner,  ///< `sh -c 'one command'`: starts nothing more, and passes the status up.
 };
 
+constexpr bool is_shell(ProgramKind kind) {
+  return kind == ProgramKind::shell || kind == ProgramKind::one_liner;
+}
+
 /// Classifies a process by its command line, as /proc gives it: words that each end in NUL.
 ProgramKind classify(std::string_view command_line);
 

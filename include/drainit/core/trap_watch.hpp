@@ -30,13 +30,14 @@ public:
   [[nodiscard]] bool reacted() const { return started_something_ || !reached_.empty(); }
 
 private:
-  void signal_shell(Time now, std::vector<Delivery>& out);
+  void signal_shell(Time now, const ProcessTree& current, std::vector<Delivery>& out);
   void observe(Time now, const ProcessTree& current);
   [[nodiscard]] bool seen_enough(Time now, const ProcessTree& current) const;
   void resume(std::vector<Delivery>& out);
 
   const ProcessTree* tree_;
   const Process* shell_;
+  const Process* step_;
   int signal_;
   Processes paused_;
   Processes launchers_;
