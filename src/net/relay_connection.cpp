@@ -8,7 +8,6 @@
 namespace drainit {
 namespace {
 
-constexpr std::size_t buffer_size = std::size_t{128} * 1024;
 constexpr int reads_per_turn = 4;
 
 // Once slow receivers and long heads hold this much between them, each further connection gets only a little.
@@ -45,7 +44,7 @@ bool open_towards_app(Socket& socket, const AppRoutes::Route& route, const Socke
 }  // namespace
 
 RelayState::RelayState(Loop& loop)
-    : buffer(buffer_size, '\0'), sweep_alarm(loop, [this] { for_each(&RelayConnection::sweep); }) {}
+    : buffer(std::make_unique_for_overwrite<Buffer>()), sweep_alarm(loop, [this] { for_each(&RelayConnection::sweep); }) {}
 
 void RelayState::for_each(void (RelayConnection::*action)()) {
   for (auto next = connections.begin(); next != connections.end();) std::invoke(action, std::shared_ptr(*next++));
@@ -111,12 +110,12 @@ void RelayConnection::pull(Side& from) {
   const bool from_app = &from == &app_;
   for (int turn = 0; turn < reads_per_turn && !from.ended; ++turn) {
     ErrorCode error;
-    const std::size_t most = state_->held < shared_budget ? buffer_size : ration;
-    const std::size_t size = from.socket.read_some(asio::buffer(state_->buffer, most), error);
+    const std::size_t most = state_->held < shared_budget ? state_->buffer->size() : ration;
+    const std::size_t size = from.socket.read_some(asio::buffer(*state_->buffer, most), error);
     if (error == asio::error::would_block) break;
     if (error && error != asio::error::eof && !from_app) return abort();
 
-    std::string_view bytes(state_->buffer.data(), size);
+    std::string_view bytes(state_->buffer->data(), size);
     if (error) {
       from.ended = true;
       app_reset_ = app_reset_ || error != asio::error::eof;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <list>
 #include <memory>
 #include <string>
@@ -16,6 +17,8 @@ enum class RelayMode { serving, draining, closed, finishing };
 
 /// What all relayed connections share.
 struct RelayState {
+  using Buffer = std::array<char, std::size_t{256} * 1024>;
+
   explicit RelayState(Loop& loop);
 
   void for_each(void (RelayConnection::*action)());
@@ -29,7 +32,7 @@ struct RelayState {
   Traffic traffic;
 
   // Bytes pass through these. A connection has a buffer of its own only while its receiver is full.
-  std::string buffer;
+  std::unique_ptr<Buffer> buffer;
   std::string scratch;
   Alarm sweep_alarm;
 };
