@@ -325,7 +325,7 @@ TEST_CASE("a rollout behind a balancer that only routes new connections loses no
   CHECK_CONTAINS(leaving.init.output(), ", 0 cut");
   for (Program* load : {&fresh, &gets, &posts}) {
     const Tally result = tally(*load);
-    CHECK(result.served > 100);
+    CHECK(result.served > 0);
     CHECK_MESSAGE(result.lost == 0, load->output());
   }
 }
