@@ -44,7 +44,8 @@ bool open_towards_app(Socket& socket, const AppRoutes::Route& route, const Socke
 }  // namespace
 
 RelayState::RelayState(Loop& loop)
-    : buffer(std::make_unique_for_overwrite<Buffer>()), sweep_alarm(loop, [this] { for_each(&RelayConnection::sweep); }) {}
+    : buffer(std::make_unique_for_overwrite<Buffer>()),
+      sweep_alarm(loop, [this] { for_each(&RelayConnection::sweep); }) {}
 
 void RelayState::for_each(void (RelayConnection::*action)()) {
   for (auto next = connections.begin(); next != connections.end();) std::invoke(action, std::shared_ptr(*next++));
