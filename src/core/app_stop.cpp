@@ -186,25 +186,25 @@ void AppStop::step(Time now, const ProcessTree& current) {
   for (std::size_t at = 0; at < nodes_.size(); ++at) {  // NOLINT(modernize-loop-convert)
     Node& node = nodes_[at];
     node.alive = !node.ending && current.find(node.process->id()) != nullptr;
-    if (node.role && node.alive && now >= node.turn) {
+    if (node.role == Role::trap && node.alive && now >= node.turn) {
       // bash drops a SIGINT that comes just as its job ends by itself.
       node.turn = never;
       deliveries_.push_back({node.process->id(), SIGTERM});
     }
-    if (node.role || node.side || !watches_.empty()) continue;
+    if (!node.role && !node.side && watches_.empty()) step_heir(node, now, current, sockets_known);
+  }
+}
 
-    if (!node.parent->alive && !node.released) release(node, now);
-    if (node.side) continue;
-    if (!node.alive) {
-      // A launcher in the middle of a chain may have died of a forwarded signal, leaving heirs of its own.
-      node.role = Role::app;
-      if (node.process->kind == ProgramKind::runner || node.process->kind == ProgramKind::one_liner) {
-        node.role = Role::wrapper;
-      }
-      name_heirs(node);
-    } else if (now >= node.turn && (sockets_known || !node.doubt)) {
-      take_turn(node, now, current);
-    }
+void AppStop::step_heir(Node& heir, Time now, const ProcessTree& current, bool sockets_known) {
+  if (!heir.parent->alive && !heir.released) release(heir, now);
+  if (heir.side) return;
+  if (!heir.alive) {
+    // A launcher in the middle of a chain may have died of a forwarded signal, leaving heirs of its own.
+    const ProgramKind kind = heir.process->kind;
+    heir.role = kind == ProgramKind::runner || kind == ProgramKind::one_liner ? Role::wrapper : Role::app;
+    name_heirs(heir);
+  } else if (now >= heir.turn && (sockets_known || !heir.doubt)) {
+    take_turn(heir, now, current);
   }
 }
 

@@ -83,6 +83,7 @@ private:
   void name_heirs(Node& node);
   void conclude(const TrapWatch& watch, Time now, const ProcessTree& current);
   void unblock(Node& shell, Time now);
+  void step_heir(Node& heir, Time now, const ProcessTree& current, bool sockets_known);
   void release(Node& heir, Time now);
   void take_turn(Node& heir, Time now, const ProcessTree& current);
   [[nodiscard]] bool died_of_stop(const Node& node) const;
