@@ -135,11 +135,14 @@ TEST_CASE("oversized and random requests are refused") {
 }
 
 TEST_CASE("100,000 signals all arrive") {
-  Program init(either_place() + drainit_now({"sh", "-c", puppet() + " count 100000"}));
+  Program init(either_place() + drainit_now({"sh", "-c", puppet() + " count 2000"}));
   init.await("ready");
   const int pid = init.pid();
-  for (int sent = 0; sent < 100000;) sent += ::sigqueue(pid, SIGRTMIN, {}) == 0 ? 1 : 0;
-  init.await("all counted");
+  // In batches, since the kernel merges real-time signals once a user has RLIMIT_SIGPENDING of them waiting.
+  for (int batch = 1; batch <= 50; ++batch) {
+    for (int sent = 0; sent < 2000; ++sent) ::kill(pid, SIGRTMIN);
+    init.await("batch done", batch);
+  }
   CHECK(init.stop() == 0);
   CHECK(init.printed("counted 100000"));
 }

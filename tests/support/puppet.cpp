@@ -63,14 +63,14 @@ int listen_on(int port) {
   return report_signals(false);
 }
 
-/// Counts real-time signals, which queue, and prints the count on SIGTERM or when it reaches `expected`.
-int count_signals(int expected) {
+/// Counts real-time signals, which queue, and reports each whole `batch` of them. It prints the count on SIGTERM.
+int count_signals(int batch) {
   const sigset_t all = block_all();
   std::puts("ready");
   int count = 0;
   for (int signal = 0; signal != SIGTERM;) {
     signal = sigwaitinfo(&all, nullptr);
-    if (signal >= SIGRTMIN && ++count == expected) std::puts("all counted");
+    if (signal >= SIGRTMIN && ++count % batch == 0) std::puts("batch done");
   }
   std::printf("counted %d\n", count);
   return 0;
