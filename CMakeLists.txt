@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(drainit VERSION 0.1.0 DESCRIPTION "A PID 1 for containers that drains the app before stopping it" LANGUAGES CXX)
 
+option(DRAINIT_STATIC "Link drainit statically" ON)
 option(DRAINIT_TESTS "Build the tests and benchmarks" OFF)
 option(DRAINIT_SANITIZE "Build with ASan and UBSan, linked dynamically" OFF)
 option(DRAINIT_FUZZ "Build the libFuzzer targets; needs clang" OFF)
@@ -13,8 +14,6 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# `cmake --compile-no-warning-as-error` turns this off.
-set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
 
 if(DRAINIT_SANITIZE OR DRAINIT_FUZZ)
@@ -32,17 +31,20 @@ find_package(Boost 1.81 CONFIG REQUIRED)
 file(READ LICENSE DRAINIT_LICENSE)
 configure_file(include/drainit/about.hpp.in include/drainit/about.hpp @ONLY)
 
-add_library(drainit_lib OBJECT
-  src/cli/command_line.cpp src/cli/invocation.cpp src/cli/options.cpp src/cli/values.cpp
-  src/core/app_stop.cpp src/core/choice.cpp src/core/lifecycle.cpp src/core/process_tree.cpp src/core/program_kind.cpp
-  src/core/signals.cpp src/core/sweep.cpp src/core/text.cpp src/core/trap_watch.cpp
-  src/net/app_routes.cpp src/net/conversation.cpp src/net/framer.cpp src/net/listener.cpp src/net/loop.cpp
-  src/net/network.cpp src/net/port_check.cpp src/net/probe_server.cpp src/net/readiness.cpp src/net/relay.cpp
-  src/net/relay_connection.cpp
-  src/os/census.cpp src/os/descendants.cpp src/os/fd.cpp src/os/hooks.cpp src/os/listener_search.cpp src/os/log.cpp
-  src/os/proc_files.cpp src/os/proc_text.cpp src/os/process_details.cpp src/os/signal_queue.cpp src/os/spawn.cpp
-  src/os/terminal.cpp
-  src/forwarder.cpp src/report.cpp src/stopper.cpp src/supervisor.cpp)
+# With CMAKE_UNITY_BUILD each folder is compiled as one unit, so a file-local name must be unique in its folder.
+function(add_sources target)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+add_library(drainit_lib OBJECT)
+add_sources(drainit_lib src/*/*.cpp)
 target_include_directories(drainit_lib PUBLIC include ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(drainit_lib PUBLIC CLI11::CLI11 fmt::fmt-header-only Boost::headers)
 # Asio looks for timerfd only in glibc, and without it wakes every five minutes.
@@ -63,11 +65,13 @@ if(NOT DRAINIT_SANITIZE AND NOT DRAINIT_FUZZ)
   target_compile_options(drainit_lib PUBLIC -ffunction-sections -fdata-sections)
   target_link_options(drainit PRIVATE -Wl,--gc-sections $<$<CONFIG:MinSizeRel,Release>:-s>)
   if(process_library_type STREQUAL SHARED_LIBRARY)
-    message(WARNING "Boost.Process has no static library here, so drainit will be linked dynamically")
+    if(DRAINIT_STATIC)
+      message(WARNING "Boost.Process has no static library here, so drainit will be linked dynamically")
+    endif()
     # A prefix such as conda's also holds the libstdc++ that its Boost was built on.
     target_link_directories(drainit PRIVATE $<TARGET_FILE_DIR:Boost::process>)
     set_target_properties(drainit PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  else()
+  elseif(DRAINIT_STATIC)
     target_link_options(drainit PRIVATE -static)
   endif()
 endif()

@@ -5,11 +5,11 @@
 #include "drainit/about.hpp"
 #include "drainit/cli/command_line.hpp"
 #include "drainit/cli/invocation.hpp"
-#include "drainit/net/port_check.hpp"
+#include "drainit/net/probe_command.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/proc_files.hpp"
 #include "drainit/os/signal_queue.hpp"
-#include "drainit/supervisor.hpp"
+#include "drainit/run/supervisor.hpp"
 
 namespace drainit {
 namespace {

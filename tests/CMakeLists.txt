@@ -13,37 +13,42 @@ add_custom_command(OUTPUT fixtures/node_modules/.package-lock.json
   DEPENDS fixtures/package-lock.json)
 add_custom_target(fixtures ALL DEPENDS fixtures/node_modules/.package-lock.json)
 
-add_executable(puppet support/puppet.cpp)
+add_executable(puppet programs/puppet.cpp)
 # It forks and hides /proc in ways that the sanitizers cannot follow.
 target_compile_options(puppet PRIVATE -fno-sanitize=all)
 target_link_options(puppet PRIVATE -fno-sanitize=all -static)
 
-add_library(test_support STATIC support/network.cpp support/program.cpp support/servers.cpp support/shapes.cpp)
+# What the tests ask of drainit does not depend on how well they are optimised themselves.
+add_compile_options(-O0)
+
+add_library(test_support STATIC)
+add_sources(test_support support/*.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
   DRAINIT_BUILD_DIR="${PROJECT_BINARY_DIR}" DRAINIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC drainit_lib Threads::Threads)
+target_link_libraries(test_support PUBLIC drainit_lib doctest::doctest Threads::Threads)
 
-add_library(doctest_main STATIC support/doctest_main.cpp)
+add_library(doctest_main STATIC programs/doctest_main.cpp)
 target_link_libraries(doctest_main PUBLIC doctest::doctest)
-target_compile_options(doctest_main PUBLIC -O0)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${unit_sources})
+add_executable(unit_tests)
+add_sources(unit_tests unit/*.cpp)
 target_link_libraries(unit_tests PRIVATE test_support doctest_main)
 add_test(NAME unit COMMAND unit_tests)
 
-file(GLOB process_sources CONFIGURE_DEPENDS process/*_test.cpp)
-add_executable(process_tests ${process_sources})
+# Each file is a test of its own, with its folder for a label.
+add_executable(process_tests)
+add_sources(process_tests process/*.cpp stress/*.cpp)
 target_link_libraries(process_tests PRIVATE test_support doctest_main)
-target_compile_definitions(process_tests PRIVATE $<$<BOOL:${DRAINIT_SANITIZE}>:DRAINIT_SANITIZED>)
-foreach(source IN LISTS process_sources)
-  get_filename_component(name ${source} NAME_WE)
+file(GLOB test_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} process/*_test.cpp stress/*_test.cpp)
+foreach(file IN LISTS test_files)
+  cmake_path(GET file PARENT_PATH label)
+  cmake_path(REMOVE_EXTENSION file OUTPUT_VARIABLE name)
   add_test(NAME ${name}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/isolate ${PROJECT_BINARY_DIR} $<TARGET_FILE:process_tests> --source-file=*/${name}.cpp)
-  set_tests_properties(${name} PROPERTIES LABELS process TIMEOUT 900)
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/isolate ${PROJECT_BINARY_DIR} $<TARGET_FILE:process_tests> --source-file=*/${file})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900)
 endforeach()
 
-file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
-add_executable(bench ${bench_sources})
+add_executable(bench EXCLUDE_FROM_ALL)
+add_sources(bench bench/*.cpp)
 target_link_libraries(bench PRIVATE test_support)

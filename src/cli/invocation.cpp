@@ -93,7 +93,11 @@ Timing timing_of(const Invocation& invocation, char** environment) {
                     "to stop. The deadline includes the delay, as in --drain-delay 5s --deadline 25s",
                     duration_text(delay), duration_text(deadline)));
   }
-  return {delay, deadline, invocation.delay.has_value()};
+  Timing timing = invocation.settings.timing;
+  timing.delay = delay;
+  timing.deadline = deadline;
+  timing.delay_was_set = invocation.delay.has_value();
+  return timing;
 }
 
 void check_ports(const Settings& settings) {

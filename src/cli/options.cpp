@@ -28,6 +28,8 @@ constexpr auto options = std::to_array<Option>({
      [](Invocation& to, Value value) { to.delay = parse_duration(value); }},
     {"", "--deadline", "DURATION", "SIGKILL this long after the stop signal (delay+20s)",
      [](Invocation& to, Value value) { to.deadline = positive_duration(value); }},
+    {"", "--leftover-timeout", "DURATION", "Time for side processes after the app (to the deadline)",
+     [](Invocation& to, Value value) { to.settings.timing.leftover_timeout = parse_duration(value); }},
     {"", "--ready-port", "[ADDR:]PORT", "Serve /readyz and /livez",
      [](Invocation& to, Value value) { to.settings.ready_port = parse_address(value); }},
     {"", "--ready-when", "WHAT", "listening (default), started, tcp:PORT or a URL",
@@ -36,8 +38,15 @@ constexpr auto options = std::to_array<Option>({
      [](Invocation& to, Value) { to.task = Task::probe; }},
     {"", "--relay", "PORT:APP_PORT", "Relay to the app; move keep-alive clients on (*)",
      [](Invocation& to, Value value) { to.settings.relays.push_back(parse_relay(value)); }, list},
+    {"", "--client-address", "HOW", "Tell the app who the client is: none, header or proxy",
+     [](Invocation& to, Value value) { to.settings.client_address = parse_client_address(value); }},
+    {"", "--close-websockets", "DURATION", "After the delay, close WebSockets over this time",
+     [](Invocation& to, Value value) { to.settings.close_websockets = parse_duration(value); }},
     {"", "--drain-on", "SIGNALS", "What starts a stop, or none (TERM,INT)",
-     [](Invocation& to, Value value) { to.settings.drain_on = parse_signal_list(value); }},
+     [](Invocation& to, Value value) {
+       to.settings.drain_on = parse_signal_list(value);
+       to.settings.drain_on_was_set = true;
+     }},
     {"", "--stop-signal", "SIGNAL", "What stops the app (the one received)",
      [](Invocation& to, Value value) { to.settings.stop_signal = parse_signal(value); }},
     {"", "--drain-signal", "SIGNAL", "Tell the app that the drain has begun",

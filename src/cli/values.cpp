@@ -181,6 +181,14 @@ LogFormat parse_log_format(std::string_view text) {
   return word == "JSON" ? LogFormat::json : LogFormat::text;
 }
 
+ClientAddress parse_client_address(std::string_view text) {
+  const std::string word = upper_case(cleaned(text));
+  if (word == "HEADER") return ClientAddress::header;
+  if (word == "PROXY") return ClientAddress::proxy;
+  if (word == "NONE") return ClientAddress::none;
+  throw BadValue("expected none, header or proxy");
+}
+
 Address parse_address(std::string_view text) {
   return required(address_from(cleaned(text)),
                   "expected a port from 1 to 65535, alone or after an IP address: 8081, 127.0.0.1:8081 or [::1]:8081");

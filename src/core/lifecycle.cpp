@@ -30,18 +30,19 @@ void Lifecycle::request_stop(Time now, bool from_keyboard) {
     return;
   }
   if (from_keyboard && !timing_.delay_was_set) timing_.delay = 0s;
-  delay_end_ = now + timing_.delay;
-  deadline_ = now + timing_.deadline;
+  schedule_ = {now, now + timing_.delay, now + timing_.drain_limit(), now + timing_.last_call(),
+               now + timing_.deadline};
 }
 
 Time Lifecycle::limit() const {
   switch (phase_) {
-    case Phase::draining: return delay_end_ + (deadline_ - delay_end_) / 2;
-    case Phase::stopping: return deadline_;
-    case Phase::sweeping: return std::min(entered_ + leftover_time, deadline_);
+    case Phase::draining: return schedule_.drain_limit;
+    case Phase::stopping: return schedule_.deadline;
+    case Phase::sweeping: return std::min(entered_ + leftover_time, schedule_.deadline);
     case Phase::killing: return entered_ + kill_wait;
     case Phase::finishing:
-      return entered_ >= deadline_ ? entered_ + late_hook_time : std::min(entered_ + timing_.deadline, deadline_);
+      return entered_ >= schedule_.deadline ? entered_ + late_hook_time
+                                            : std::min(entered_ + timing_.deadline, schedule_.deadline);
     case Phase::closing: return entered_ + closing_wait;
     case Phase::running:
     case Phase::done: break;
@@ -55,7 +56,7 @@ Time Lifecycle::due(const Facts& facts) const {
     case Phase::draining:
       if (facts.command_ended) return long_ago;
       if (facts.hooks_running || facts.relay_quiet_since == never) return limit();
-      return std::clamp(facts.relay_quiet_since + relay_quiet_time, delay_end_, limit());
+      return std::clamp(facts.relay_quiet_since + relay_quiet_time, schedule_.delay_end, limit());
     case Phase::stopping: return facts.app_gone ? long_ago : limit();
     case Phase::sweeping:
     case Phase::killing:
@@ -63,7 +64,7 @@ Time Lifecycle::due(const Facts& facts) const {
     case Phase::finishing:
       if (facts.hooks_running) return limit();
       if (!facts.undelivered) return long_ago;
-      return entered_ >= deadline_ ? entered_ + late_delivery_time : limit();
+      return entered_ >= schedule_.deadline ? entered_ + late_delivery_time : limit();
     case Phase::done: break;
   }
   return never;

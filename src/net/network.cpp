@@ -4,9 +4,9 @@
 
 #include "drainit/core/attempt.hpp"
 #include "drainit/net/probe_server.hpp"
-#include "drainit/net/relay.hpp"
 #include "drainit/os/signal_queue.hpp"
 #include "drainit/os/spawn.hpp"
+#include "drainit/relay/relay.hpp"
 
 namespace drainit {
 namespace {
@@ -46,7 +46,7 @@ std::vector<int> Network::descriptors() const {
   return all;
 }
 
-void Network::start(const Census& census) {
+void Network::start(const ProcessScanner& scanner) {
   Parts& parts = *parts_;
   const std::size_t reserved = reserved_descriptors + parts.relay_ports.size();
   const std::size_t spare = std::max(raise_descriptor_limit(), reserved + 4) - reserved;
@@ -54,9 +54,12 @@ void Network::start(const Census& census) {
 
   parts.signals.emplace(parts.loop.context().get_executor(), parts.signal_fd.release());
   if (parts.probe_port.fd)
-    parts.probes.emplace(parts.loop, std::move(parts.probe_port), *parts.settings, census, for_probes);
+    parts.probes.emplace(parts.loop, std::move(parts.probe_port), *parts.settings, scanner, for_probes);
   if (!parts.relay_ports.empty()) {
-    parts.relay.emplace(parts.loop, parts.settings->relays, std::move(parts.relay_ports), (spare - for_probes) / 2);
+    parts.relay.emplace(parts.loop, *parts.settings, (spare - for_probes) / 2);
+    for (std::size_t at = 0; at < parts.relay_ports.size(); ++at) {
+      parts.relay->serve(std::move(parts.relay_ports[at]), parts.settings->relays[at].app_port);
+    }
   }
 }
 
@@ -74,9 +77,9 @@ bool Network::serve(Time until) noexcept {
   return !parts.awaiting_signals;
 }
 
-void Network::enter(Phase phase) {
+void Network::enter(Phase phase, const Schedule& schedule) {
   if (auto& relay = parts_->relay) {
-    if (phase == Phase::draining) relay->drain();
+    if (phase == Phase::draining) attempt([&] { relay->drain(schedule); });
     if (phase > Phase::draining) attempt([&] { relay->close(); });
     if (phase == Phase::finishing) relay->finish();
   }
@@ -89,8 +92,8 @@ void Network::describe(Facts& facts) const {
   facts.relay_quiet_since = parts_->relay->quiet_since();
 }
 
-std::optional<Traffic> Network::abandon() {
-  return parts_->relay ? std::optional(parts_->relay->abandon()) : std::nullopt;
+std::optional<Account> Network::abandon() {
+  return parts_->relay ? parts_->relay->abandon() : std::nullopt;
 }
 
 }  // namespace drainit

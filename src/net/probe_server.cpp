@@ -135,11 +135,11 @@ private:
   bool done_ = false;
 };
 
-ProbeServer::ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const Census& census,
+ProbeServer::ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const ProcessScanner& scanner,
                          std::size_t most_connections)
     : stop_signals_(settings.drain_on),
       most_connections_(most_connections),
-      readiness_(loop, settings, census, [this](const std::string& problem) { answer_waiting(problem); }),
+      readiness_(loop, settings, scanner, [this](const std::string& problem) { answer_waiting(problem); }),
       listener_(loop, std::move(port), [this](Socket socket) { accept(std::move(socket)); }) {}
 
 /// A probe may be read before a stop signal that was sent first.

@@ -17,7 +17,7 @@ constexpr int burst = 3;
 
 }  // namespace
 
-Readiness::Readiness(Loop& loop, const Settings& settings, const Census& census,
+Readiness::Readiness(Loop& loop, const Settings& settings, const ProcessScanner& scanner,
                      std::function<void(const std::string&)> settled)
     : settled_(std::move(settled)), least_interval_(search_interval), advice_due_(Clock::now() + advice_time) {
   const ReadyWhen& when = settings.ready_when;
@@ -25,16 +25,16 @@ Readiness::Readiness(Loop& loop, const Settings& settings, const Census& census,
     add(loop, nullptr, when.address, when.path);
     least_interval_ = request_interval;
   } else if (when.kind == ReadyWhen::Kind::tcp) {
-    add(loop, &census, when.address, "");
+    add(loop, &scanner, when.address, "");
   } else if (when.kind == ReadyWhen::Kind::listening) {
-    for (const RelaySpec& relay : settings.relays) add(loop, &census, {"", relay.app_port}, "");
-    if (settings.relays.empty()) add(loop, &census, {}, "");
+    for (const RelaySpec& relay : settings.relays) add(loop, &scanner, {"", relay.app_port}, "");
+    if (settings.relays.empty()) add(loop, &scanner, {}, "");
   }
 }
 
-void Readiness::add(Loop& loop, const Census* census, const Address& address, const std::string& path) {
+void Readiness::add(Loop& loop, const ProcessScanner* scanner, const Address& address, const std::string& path) {
   const auto condition = conditions_.emplace(conditions_.end());
-  if (census != nullptr) condition->search.emplace(*census, address.port);
+  if (scanner != nullptr) condition->search.emplace(*scanner, address.port);
   if (address.port == 0) return;
   condition->check.emplace(loop, address, path, answer_time,
                            [this, condition](std::string problem, std::string_view /*body*/) {

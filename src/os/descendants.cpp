@@ -77,9 +77,9 @@ void signal_blindly(Pid command, int signal) {
   }
 }
 
-void kill_descendants(Pid command, const Census& census) {
+void kill_descendants(Pid command, const ProcessScanner& scanner) {
   signal_blindly(command, SIGKILL);
-  const auto tree = ::getpid() == 1 ? std::nullopt : census.unfiltered().take(Census::Detail::names);
+  const auto tree = ::getpid() == 1 ? std::nullopt : scanner.unfiltered().scan(ProcessScanner::Detail::names);
   if (!tree) return;
   for (const Process& process : tree->descendants()) {
     if (!still_there(process.id())) continue;

@@ -23,7 +23,7 @@ std::string signal_variable(int signal) {
 
 }  // namespace
 
-Hooks::Hooks(const Settings& settings, Census& census) : settings_(&settings), census_(&census) {
+Hooks::Hooks(const Settings& settings, ProcessScanner& scanner) : settings_(&settings), scanner_(&scanner) {
   if (settings.on_drain.empty() && settings.on_exit.empty()) return;
   std::array<char, PATH_MAX> directory{};
   if (::getcwd(directory.data(), directory.size()) != nullptr) directory_ = directory.data();
@@ -58,7 +58,7 @@ void Hooks::cancel() {
 
 bool Hooks::on_child_ended(Pid child, Ending ending) {
   if (child != current_) return false;
-  census_->reveal(std::exchange(current_, 0));
+  scanner_->reveal(std::exchange(current_, 0));
   const int status = ending.status();
   const std::string_view hint = status == 127 ? " (not found; shell syntax needs /bin/sh)" : "";
   report(status == 0,
@@ -85,7 +85,7 @@ void Hooks::start_next() {
         started_ + std::min(settings_->hook_timeout, std::max(left - others * reserved_turn, left / (others + 1)));
     try {
       current_ = spawn_hook(*command_, directory_, variables_);
-      census_->hide(current_);
+      scanner_->hide(current_);
     } catch (const std::exception& error) {
       report(false, fmt::format("failed: {}", error.what()));
     }
@@ -96,7 +96,7 @@ void Hooks::kill_current() {
   // It may not have made its group yet.
   ::kill(current_, SIGKILL);
   ::kill(-current_, SIGKILL);
-  census_->reveal(std::exchange(current_, 0));
+  scanner_->reveal(std::exchange(current_, 0));
   report(false, "timed out and was killed after " + duration_text(Clock::now() - started_));
 }
 

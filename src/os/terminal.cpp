@@ -23,8 +23,8 @@ void suffer(int signal, bool whole_group) {
 
 }  // namespace
 
-Terminal::Terminal(Pid command, Census& census)
-    : tty_(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)), command_(command), census_(&census) {
+Terminal::Terminal(Pid command, ProcessScanner& scanner)
+    : tty_(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)), command_(command), scanner_(&scanner) {
   if (!tty_) return;
   wanted_ = command_in_foreground();
   save_modes();
@@ -61,10 +61,10 @@ void Terminal::post_lookout() {
   if (pid < 0) return;
   ::setpgid(pid, command_);
   lookout_ = pid;
-  census_->hide(pid);
+  scanner_->hide(pid);
 
   // Whoever was stopped before the lookout was there has to ask again.
-  const auto tree = census_->take(Census::Detail::names);
+  const auto tree = scanner_->scan(ProcessScanner::Detail::names);
   if (tree && std::any_of(tree->descendants().begin(), tree->descendants().end(), std::mem_fn(&Process::stopped))) {
     signal_group(command_, SIGCONT);
   }
@@ -133,7 +133,7 @@ bool Terminal::on_child_ended(Pid child, Ending ending) {
     dismiss_lookout();
   }
   if (child != lookout_) return false;
-  census_->reveal(child);
+  scanner_->reveal(child);
   lookout_ = 0;
   return true;
 }

@@ -1,5 +1,5 @@
 // The input is pieces with '|' between. The first byte of each says who sends the rest, and whether the drain begins.
-#include "drainit/net/conversation.hpp"
+#include "drainit/relay/conversation.hpp"
 
 #include "drainit/core/text.hpp"
 #include "fuzz.hpp"

@@ -1,6 +1,6 @@
 // Hooks, the drain signal, and the report.
-#include "check.hpp"
 #include "drainit/core/text.hpp"
+#include "support/check.hpp"
 
 namespace drainit::test {
 namespace {

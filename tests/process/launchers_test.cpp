@@ -1,4 +1,4 @@
-#include "check.hpp"
+#include "support/check.hpp"
 #include "support/servers.hpp"
 #include "support/shapes.hpp"
 

@@ -1,5 +1,5 @@
 // Real Express and Fastify servers under `npm start`, with drainit as PID 1.
-#include "check.hpp"
+#include "support/check.hpp"
 #include "support/servers.hpp"
 
 namespace drainit::test {

@@ -2,8 +2,8 @@
 #include <regex>
 #include <set>
 
-#include "check.hpp"
 #include "drainit/cli/options.hpp"
+#include "support/check.hpp"
 
 namespace drainit::test {
 namespace {

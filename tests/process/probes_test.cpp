@@ -1,5 +1,5 @@
 // The probe port, and what it takes to be ready.
-#include "check.hpp"
+#include "support/check.hpp"
 
 namespace drainit::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <list>
 #include <thread>
 
-#include "check.hpp"
+#include "support/check.hpp"
 #include "support/servers.hpp"
 
 namespace drainit::test {
@@ -167,7 +167,7 @@ TEST_CASE("an early refusal reaches a client that is still uploading") {
 TEST_CASE("a huge body costs fixed memory") {
   Scripted relay;
   Pair pair(relay);
-  [[maybe_unused]] const long before = status_number(relay.init.pid(), "VmHWM:");
+  const long before = status_number(relay.init.pid(), "VmHWM:");
   const std::string block(1000000, 'x');
   const std::size_t blocks = 4500;  // More than 32 bits' worth.
   pair.up(get_request);
@@ -176,9 +176,7 @@ TEST_CASE("a huge body costs fixed memory") {
     for (std::size_t sent = 0; sent < blocks && pair.app.send(block);) ++sent;
   });
   for (std::size_t received = 0; received < blocks; ++received) REQUIRE((pair.client.read(block.size()) == block));
-#ifndef DRAINIT_SANITIZED
-  CHECK(status_number(relay.init.pid(), "VmHWM:") - before < 2000);
-#endif
+  if (!sanitized()) CHECK(status_number(relay.init.pid(), "VmHWM:") - before < 2000);
   relay.drain();
   pair.up(get_request);
   pair.app.send(ok_response);

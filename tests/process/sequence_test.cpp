@@ -1,5 +1,5 @@
 // The phases, and the exit status.
-#include "check.hpp"
+#include "support/check.hpp"
 
 namespace drainit::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
-#include "check.hpp"
+#include "support/check.hpp"
 
 namespace drainit::test {
 namespace {

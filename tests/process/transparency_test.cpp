@@ -1,5 +1,5 @@
 // The command should not be able to tell that drainit is there.
-#include "check.hpp"
+#include "support/check.hpp"
 
 namespace drainit::test {
 namespace {

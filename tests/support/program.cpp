@@ -50,7 +50,7 @@ std::vector<char*> pointers_to(Words& words) {
 }
 
 std::string binary() {
-  return variable_or("DRAINIT_BINARY", build_folder() / "drainit");
+  return build_folder() / "drainit";
 }
 
 std::string puppet() {

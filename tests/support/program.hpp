@@ -21,7 +21,7 @@ std::vector<char*> pointers_to(Words& words);
 /// How long any wait lasts before it throws. It bounds a failure, and a passing test never comes near it.
 inline constexpr Duration patience = 60s;
 
-/// The binary under test: DRAINIT_BINARY, or the one that was built with the tests.
+/// The binary under test. tests/isolate puts DRAINIT_BINARY in its place.
 std::string binary();
 std::string puppet();
 std::filesystem::path fixtures();

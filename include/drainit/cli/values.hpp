@@ -28,6 +28,7 @@ std::pair<int, int> parse_rewrite(std::string_view text);
 std::size_t parse_exit_code(std::string_view text);
 bool parse_switch(std::string_view text);
 LogFormat parse_log_format(std::string_view text);
+ClientAddress parse_client_address(std::string_view text);
 
 /// [ADDR:]PORT
 Address parse_address(std::string_view text);

@@ -33,6 +33,15 @@ struct Facts {
   Time relay_quiet_since = long_ago;  ///< `never` while a request is in flight.
 };
 
+/// The timeline of a stop that has begun. `Timing` explains each.
+struct Schedule {
+  Time began = never;
+  Time delay_end = never;
+  Time drain_limit = never;
+  Time last_call = never;
+  Time deadline = never;
+};
+
 inline constexpr Duration relay_quiet_time = 250ms;
 inline constexpr Duration leftover_time = 2s;
 
@@ -54,8 +63,9 @@ public:
   [[nodiscard]] Time limit() const;
 
   [[nodiscard]] Phase phase() const { return phase_; }
-  [[nodiscard]] bool stop_requested() const { return deadline_ != never; }
-  [[nodiscard]] Time deadline() const { return deadline_; }
+  [[nodiscard]] bool stop_requested() const { return schedule_.deadline != never; }
+  [[nodiscard]] Time deadline() const { return schedule_.deadline; }
+  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   /// The delay that applies to this stop.
   [[nodiscard]] Duration delay() const { return timing_.delay; }
 
@@ -65,8 +75,7 @@ private:
   Timing timing_;
   Phase phase_ = Phase::running;
   Time entered_{};
-  Time delay_end_ = never;
-  Time deadline_ = never;
+  Schedule schedule_;
   int hurried_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,10 +32,23 @@ struct ReadyWhen {
   std::string path;  ///< For http: already safe to put in a request line.
 };
 
+/// How the relay tells the app who the client is.
+enum class ClientAddress { none, header, proxy };
+
+/// The timeline of a stop. Each time counts from the stop signal.
 struct Timing {
   Duration delay = 5s;
   Duration deadline = 25s;
-  bool delay_was_set = false;  ///< Ctrl-C skips a delay that nobody asked for.
+  bool delay_was_set = false;  ///< A delay that nobody asked for is skipped on Ctrl-C, and with no traffic to drain.
+  /// When the platform is expected to kill. It is later than the delay, and has no effect past the deadline.
+  Duration grace = Duration::max();
+  /// How long side processes get after the app, if that was set.
+  std::optional<Duration> leftover_timeout;
+
+  /// When the drain ends even if requests or hooks hold it.
+  [[nodiscard]] Duration drain_limit() const { return delay + (std::min(deadline, grace) - delay) / 2; }
+  /// When drainit stops waiting for someone else to signal a process.
+  [[nodiscard]] Duration last_call() const { return delay + (std::min(deadline, grace) - delay) * 3 / 4; }
 };
 
 /// Who receives signals: drainit's own choice, the command alone (-c), or its process group (-g).
@@ -51,9 +65,13 @@ struct Settings {
   Address ready_port;  ///< Port 0 means no probe port.
   ReadyWhen ready_when;
   std::vector<RelaySpec> relays;
+  ClientAddress client_address = ClientAddress::none;
+  std::optional<Duration> close_websockets;  ///< The time over which the relay spreads its closes.
 
   SignalSet drain_on{SIGTERM, SIGINT};
-  int stop_signal = 0;  ///< 0 means the one received.
+  bool drain_on_was_set = false;      ///< If not, the app's own customary stop signal starts a stop too.
+  bool platform_signals_all = false;  ///< The platform sends SIGTERM to every process, not only to drainit.
+  int stop_signal = 0;                ///< 0 means the one received.
   int drain_signal = 0;
   int parent_death_signal = 0;
   Aim aim = Aim::app;

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "drainit/core/lifecycle.hpp"
-#include "drainit/core/traffic.hpp"
-#include "drainit/os/census.hpp"
+#include "drainit/os/process_scanner.hpp"
+#include "drainit/relay/account.hpp"
 
 namespace drainit {
 
@@ -20,16 +20,16 @@ public:
 
   /// What it holds open before `start`.
   [[nodiscard]] std::vector<int> descriptors() const;
-  void start(const Census& census);
+  void start(const ProcessScanner& scanner);
 
   /// Serves one event, or waits for one until `until`. Returns whether a signal may be waiting.
   bool serve(Time until) noexcept;
 
-  void enter(Phase phase);
+  void enter(Phase phase, const Schedule& schedule);
   /// Fills in what the lifecycle needs to know of the relay.
   void describe(Facts& facts) const;
   /// Drops the relay's connections, and returns its account if there is a relay.
-  std::optional<Traffic> abandon();
+  std::optional<Account> abandon();
 
 private:
   struct Parts;

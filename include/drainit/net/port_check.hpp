@@ -39,7 +39,4 @@ private:
   bool running_ = false;
 };
 
-/// --probe. Returns the exit status.
-int probe(const Address& address);
-
 }  // namespace drainit

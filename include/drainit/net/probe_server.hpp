@@ -15,7 +15,8 @@ namespace drainit {
 /// so silent connections can neither lock out a probe nor use up descriptors.
 class ProbeServer {
 public:
-  ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const Census& census, std::size_t most_connections);
+  ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const ProcessScanner& scanner,
+              std::size_t most_connections);
 
   void set_phase(Phase phase);
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "drainit/net/listener_search.hpp"
 #include "drainit/net/port_check.hpp"
-#include "drainit/os/listener_search.hpp"
 
 namespace drainit {
 
@@ -14,7 +14,7 @@ namespace drainit {
 class Readiness {
 public:
   /// `settled` gets each verdict that `ask` could not give at once.
-  Readiness(Loop& loop, const Settings& settings, const Census& census,
+  Readiness(Loop& loop, const Settings& settings, const ProcessScanner& scanner,
             std::function<void(const std::string&)> settled);
 
   /// Why the app is not ready, or "" if it is. Nothing while the app is being asked.
@@ -27,7 +27,7 @@ private:
     std::optional<PortCheck> check;  ///< Where there is no search, or no /proc for it.
   };
 
-  void add(Loop& loop, const Census* census, const Address& address, const std::string& path);
+  void add(Loop& loop, const ProcessScanner* scanner, const Address& address, const std::string& path);
   bool judge(std::list<Condition>::iterator from);
   std::string explain(ListenerSearch::Result result, Port port);
 

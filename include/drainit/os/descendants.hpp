@@ -5,8 +5,8 @@
 #include <map>
 #include <optional>
 
-#include "drainit/os/census.hpp"
 #include "drainit/os/fd.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
@@ -23,7 +23,7 @@ void signal_group(Pid group, int signal);
 void signal_blindly(Pid command, int signal);
 
 /// One round of SIGKILL for every descendant. It works, as far as it can, with no memory and no /proc.
-void kill_descendants(Pid command, const Census& census);
+void kill_descendants(Pid command, const ProcessScanner& scanner);
 
 enum class Reaped { all_gone, some_remain, more_to_reap };
 

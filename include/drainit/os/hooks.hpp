@@ -4,14 +4,14 @@
 #include <string_view>
 #include <vector>
 
-#include "drainit/os/census.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
 /// Runs hooks one after another, each for a bounded time.
 class Hooks {
 public:
-  Hooks(const Settings& settings, Census& census);
+  Hooks(const Settings& settings, ProcessScanner& scanner);
 
   /// Each of these drops what is left of earlier hooks. All hooks will have had a turn by `limit`.
   void run_drain_hooks(int signal, Time limit);
@@ -32,7 +32,7 @@ private:
   void report(bool succeeded, std::string_view outcome);
 
   const Settings* settings_;
-  Census* census_;
+  ProcessScanner* scanner_;
   std::string directory_;
   std::string_view kind_;
   std::vector<const std::string*> waiting_;  ///< The next is last.

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "drainit/os/census.hpp"
 #include "drainit/os/fd.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
@@ -16,7 +16,7 @@ namespace drainit {
 /// terminal or sets its modes is stopped for that by the kernel, and is then given the terminal to keep.
 class Terminal {
 public:
-  Terminal(Pid command, Census& census);
+  Terminal(Pid command, ProcessScanner& scanner);
 
   /// Handles a signal that belongs to job control, and returns whether it was one.
   bool on_signal(int signal, bool from_kernel, bool may_suspend);
@@ -41,7 +41,7 @@ private:
 
   Fd tty_;
   Pid command_;
-  Census* census_;
+  ProcessScanner* scanner_;
   Pid lookout_ = 0;
   std::optional<termios> modes_;
   bool wanted_ = false;

@@ -1,4 +1,4 @@
-#include "drainit/report.hpp"
+#include "drainit/run/report.hpp"
 
 #include <map>
 
@@ -13,20 +13,6 @@ constexpr std::size_t most_drawn = 100;
 
 std::string describe(const Process& process) {
   return fmt::format("{} (pid {})", process.name, process.pid);
-}
-
-std::string account_of(const Traffic& traffic, Time began, Duration delay, std::vector<log::Field>& fields) {
-  fields.insert(fields.end(), {{"requests_served", traffic.served}, {"requests_cut", traffic.cut}});
-  const std::string counts = fmt::format("; relay: {} request{} served in the drain, {} cut, ", traffic.served,
-                                         traffic.served == 1 ? "" : "s", traffic.cut);
-  if (traffic.last_connection == never) return counts + "no new connection";
-
-  const Duration last = traffic.last_connection - began;
-  fields.emplace_back("last_connection_ms", milliseconds(last));
-  const bool close_call = last >= delay * 4 / 5;
-  return fmt::format(
-      "{}last new connection after {}{}", counts, duration_text(last),
-      close_call ? fmt::format(", close to or past the delay of {}: raise --drain-delay", duration_text(delay)) : "");
 }
 
 }  // namespace
@@ -112,7 +98,7 @@ Duration Report::length_of(Phase phase) const {
   return 0s;
 }
 
-void Report::summary(int status, int failed_hooks, const std::optional<Traffic>& traffic, bool survivors) const {
+void Report::summary(int status, int failed_hooks, const std::optional<Account>& relay, bool survivors) const {
   // A command that simply ended needs no account.
   if (!start_of(Phase::draining) && killed_.empty() && failed_hooks == 0) return;
 
@@ -136,9 +122,12 @@ void Report::summary(int status, int failed_hooks, const std::optional<Traffic>&
   if (survivors) message += "; some processes outlived SIGKILL";
   if (failed_hooks > 0) message += fmt::format("; hooks failed: {}", failed_hooks);
   fields.insert(fields.end(), {{"killed", killed_}, {"hooks_failed", failed_hooks}});
-  if (traffic && start_of(Phase::draining)) message += account_of(*traffic, began(), delay_, fields);
+  if (relay) {
+    message += "; " + relay->text;
+    fields.insert(fields.end(), relay->fields.begin(), relay->fields.end());
+  }
 
-  const bool clean = killed_.empty() && failed_hooks == 0 && (!traffic || traffic->cut == 0);
+  const bool clean = killed_.empty() && failed_hooks == 0 && !(relay && relay->loss);
   log::write(clean ? LogLevel::info : LogLevel::warning, "summary", message, fields);
 }
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "drainit/core/time.hpp"
+#include "drainit/os/log.hpp"
 
 namespace drainit {
 
@@ -10,5 +14,14 @@ struct Traffic {
   long long cut = 0;
   Time last_connection = never;  ///< `never` if there was none.
 };
+
+/// The relay's part of the summary.
+struct Account {
+  std::string text;
+  std::vector<log::Field> fields;
+  bool loss = false;
+};
+
+Account account_of(const Traffic& traffic, Time began, Duration delay);
 
 }  // namespace drainit

@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "drainit/core/traffic.hpp"
-#include "drainit/net/app_routes.hpp"
-#include "drainit/net/conversation.hpp"
+#include "drainit/relay/account.hpp"
+#include "drainit/relay/app_routes.hpp"
+#include "drainit/relay/conversation.hpp"
 
 namespace drainit {
 

@@ -7,8 +7,8 @@
 
 #include "drainit/core/app_stop.hpp"
 #include "drainit/core/sweep.hpp"
-#include "drainit/os/census.hpp"
 #include "drainit/os/descendants.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
@@ -17,8 +17,8 @@ namespace drainit {
 class Stopper {
 public:
   /// `reap` collects ended children, and reports them to `on_child_ended`.
-  Stopper(Pid command, const Census& census, std::function<void()> reap)
-      : command_(command), census_(&census), reap_(std::move(reap)) {}
+  Stopper(Pid command, const ProcessScanner& scanner, std::function<void()> reap)
+      : command_(command), scanner_(&scanner), reap_(std::move(reap)) {}
 
   void stop(const AppStop::Order& order, bool signal_whole_group);
   void sweep(bool announce);
@@ -49,7 +49,7 @@ private:
   void collect_endings();
 
   Pid command_;
-  const Census* census_;
+  const ProcessScanner* scanner_;
   std::function<void()> reap_;
   Task task_ = Task::none;
   Time due_ = never;

@@ -1,4 +1,4 @@
-#include "drainit/net/app_routes.hpp"
+#include "drainit/relay/app_routes.hpp"
 
 #include <ifaddrs.h>
 #include <net/if.h>

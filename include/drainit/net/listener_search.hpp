@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "drainit/os/census.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
@@ -17,13 +17,13 @@ public:
   };
 
   /// With port 0, any port counts if a descendant holds it. A given port counts whoever holds it.
-  ListenerSearch(const Census& census, Port port) : census_(&census), port_(port) {}
+  ListenerSearch(const ProcessScanner& scanner, Port port) : scanner_(&scanner), port_(port) {}
 
   Result check();
   [[nodiscard]] Port port() const { return port_; }
 
 private:
-  const Census* census_;
+  const ProcessScanner* scanner_;
   Port port_;
   Pid owner_ = 0;
   int owner_fd_ = -1;

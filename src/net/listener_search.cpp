@@ -1,4 +1,4 @@
-#include "drainit/os/listener_search.hpp"
+#include "drainit/net/listener_search.hpp"
 
 #include <set>
 
@@ -12,13 +12,13 @@ ListenerSearch::Result ListenerSearch::check() {
 
   std::set<std::uint64_t> inodes;
   const bool readable = proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
-    if (port_ == 0 ? !census_->settings().is_own_port(socket.local_port) : socket.local_port == port_)
+    if (port_ == 0 ? !scanner_->settings().is_own_port(socket.local_port) : socket.local_port == port_)
       inodes.insert(socket.inode);
   });
   if (!readable) return Result::no_proc;
   if (inodes.empty()) return Result::not_listening;
 
-  const auto tree = census_->take(Census::Detail::names);
+  const auto tree = scanner_->scan(ProcessScanner::Detail::names);
   if (!tree) return port_ != 0 ? Result::listening : Result::no_proc;
   bool forbidden = false;
   for (const Process& process : tree->descendants()) {

@@ -1,4 +1,4 @@
-#include "drainit/forwarder.hpp"
+#include "drainit/run/forwarder.hpp"
 
 #include <array>
 
@@ -41,7 +41,7 @@ bool Forwarder::command_is_recipient(int signal) {
 
 bool Forwarder::plan(Route& route, int signal) const {
   const Time began = Clock::now();
-  const auto tree = census_->take(Census::Detail::to_choose, signal);
+  const auto tree = scanner_->scan(ProcessScanner::Detail::to_choose, signal);
   if (!tree) return false;
 
   // If a launcher has died of the stop, its app is now a child of drainit.

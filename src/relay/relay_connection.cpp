@@ -1,4 +1,4 @@
-#include "drainit/net/relay_connection.hpp"
+#include "drainit/relay/relay_connection.hpp"
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>

@@ -39,12 +39,13 @@ inline doctest::skip needs_other_uid() {
   return only_if(has_other_uid(), "needs a second uid; run as root for it");
 }
 
+/// Whether the binary under test was built with the sanitizers.
+inline bool sanitized() {
+  return std::getenv("TEST_SANITIZED") != nullptr;
+}
+
 inline doctest::skip needs_plain_build() {
-#ifdef DRAINIT_SANITIZED
-  return only_if(false, "takes away memory, descriptors or /proc that the sanitizers need");
-#else
-  return only_if(true, "");
-#endif
+  return only_if(!sanitized(), "takes away memory, descriptors or /proc that the sanitizers need");
 }
 
 inline bool contains(std::string_view text, std::string_view part) {

@@ -7,7 +7,7 @@
 
 #include "drainit/core/choice.hpp"
 #include "drainit/core/lifecycle.hpp"
-#include "drainit/core/traffic.hpp"
+#include "drainit/relay/account.hpp"
 
 namespace drainit {
 
@@ -29,7 +29,7 @@ public:
   static void hurried(Phase phase);
   /// `tree` is what was there just before, if that could be seen.
   void killing(const std::optional<ProcessTree>& tree, bool app_remains, bool at_deadline);
-  void summary(int status, int failed_hooks, const std::optional<Traffic>& traffic, bool survivors) const;
+  void summary(int status, int failed_hooks, const std::optional<Account>& relay, bool survivors) const;
 
 private:
   [[nodiscard]] const std::optional<Time>& start_of(Phase phase) const {

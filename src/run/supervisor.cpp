@@ -1,19 +1,19 @@
-#include "drainit/supervisor.hpp"
+#include "drainit/run/supervisor.hpp"
 
 #include <sys/prctl.h>
 
 #include <algorithm>
 
 #include "drainit/core/attempt.hpp"
-#include "drainit/forwarder.hpp"
 #include "drainit/net/network.hpp"
 #include "drainit/os/hooks.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/signal_queue.hpp"
 #include "drainit/os/spawn.hpp"
 #include "drainit/os/terminal.hpp"
-#include "drainit/report.hpp"
-#include "drainit/stopper.hpp"
+#include "drainit/run/forwarder.hpp"
+#include "drainit/run/report.hpp"
+#include "drainit/run/stopper.hpp"
 
 namespace drainit {
 namespace {
@@ -31,13 +31,13 @@ public:
         command_(command),
         network_(network),
         lifecycle_(settings.timing),
-        census_(settings),
-        terminal_(command, census_),
-        hooks_(settings, census_),
-        forwarder_(command, settings.aim, census_),
-        stopper_(command, census_, [this] { reap_children(); }),
+        scanner_(settings),
+        terminal_(command, scanner_),
+        hooks_(settings, scanner_),
+        forwarder_(command, settings.aim, scanner_),
+        stopper_(command, scanner_, [this] { reap_children(); }),
         report_(settings.timing.deadline) {
-    if (network_ != nullptr) network_->start(census_);
+    if (network_ != nullptr) network_->start(scanner_);
   }
 
   int run() {
@@ -79,7 +79,7 @@ private:
   void advance() {
     while (const auto phase = lifecycle_.advance(Clock::now(), facts())) {
       report_.entered(*phase, Clock::now());
-      if (network_ != nullptr) network_->enter(*phase);
+      if (network_ != nullptr) network_->enter(*phase, lifecycle_.schedule());
       attempt([&] { enter(*phase); });
     }
     attempt([&] { hooks_.tick(Clock::now()); });
@@ -123,7 +123,7 @@ private:
     const bool app_remains = stopper_.app_remains();
     if (app_remains) status_ = killed_status;
     killed_ = true;
-    const auto victims = census_.unfiltered().take(Census::Detail::names);
+    const auto victims = scanner_.unfiltered().scan(ProcessScanner::Detail::names);
     stopper_.kill();
     hooks_.cancel();
     report_.killing(victims, app_remains, Clock::now() >= lifecycle_.deadline());
@@ -209,7 +209,7 @@ private:
   Pid command_;
   Network* network_;
   Lifecycle lifecycle_;
-  Census census_;
+  ProcessScanner scanner_;
   Terminal terminal_;
   Hooks hooks_;
   Forwarder forwarder_;

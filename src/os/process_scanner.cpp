@@ -1,4 +1,4 @@
-#include "drainit/os/census.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 #include <fcntl.h>
 
@@ -86,7 +86,7 @@ std::vector<Process> descend(std::unordered_map<Pid, Process>& all, const std::s
 
 }  // namespace
 
-std::optional<ProcessTree> Census::take(Detail detail, int signal) const noexcept try {
+std::optional<ProcessTree> ProcessScanner::scan(Detail detail, int signal) const noexcept try {
   auto all = proc::usable() ? read_all_processes() : std::nullopt;
   if (!all) return std::nullopt;
   std::vector<Process> processes = descend(*all, hidden_);

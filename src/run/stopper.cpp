@@ -1,8 +1,8 @@
-#include "drainit/stopper.hpp"
+#include "drainit/run/stopper.hpp"
 
 #include "drainit/core/attempt.hpp"
 #include "drainit/os/log.hpp"
-#include "drainit/report.hpp"
+#include "drainit/run/report.hpp"
 
 namespace drainit {
 namespace {
@@ -32,7 +32,7 @@ void Stopper::stop(const AppStop::Order& order, bool signal_whole_group) {
 void Stopper::begin_stop(Time now) {
   task_ = Task::begin_stop;
   due_ = now + rest_interval;
-  auto tree = census_->take(Census::Detail::to_choose, order_.signal);
+  auto tree = scanner_->scan(ProcessScanner::Detail::to_choose, order_.signal);
   reap_();
   if (tree && now < patient_until_ && !at_rest(*tree)) return;
 
@@ -96,7 +96,7 @@ void Stopper::tick(Time now) {
     step_sweep(now);
     interval = sweep_interval;
   } else if (task_ == Task::kill) {
-    kill_descendants(command_, *census_);
+    kill_descendants(command_, *scanner_);
     interval = kill_interval;
   }
   // Snapshots of a large tree take a while, and must not crowd out the rest of the loop.
@@ -105,7 +105,8 @@ void Stopper::tick(Time now) {
 }
 
 void Stopper::step_stop(Time now) {
-  const auto tree = census_->take(app_stop_->needs_sockets(now) ? Census::Detail::sockets : Census::Detail::names);
+  const auto tree =
+      scanner_->scan(app_stop_->needs_sockets(now) ? ProcessScanner::Detail::sockets : ProcessScanner::Detail::names);
   // After the snapshot, so that the ending of whoever is missing from it is known.
   reap_();
   collect_endings();
@@ -119,7 +120,7 @@ void Stopper::step_stop(Time now) {
 }
 
 void Stopper::step_sweep(Time now) {
-  const auto tree = census_->take(Census::Detail::pipes);
+  const auto tree = scanner_->scan(ProcessScanner::Detail::pipes);
   if (!tree) return signal_the_rest_blindly();
   if (!sweep_ && app_stop_) sweep_.emplace(swept_from_, app_stop_->told(), app_stop_->wrappers());
   if (!sweep_) sweep_.emplace(swept_from_, std::set<ProcessId>{}, std::set<ProcessId>{});

@@ -3,15 +3,15 @@
 #include <map>
 #include <vector>
 
-#include "drainit/os/census.hpp"
 #include "drainit/os/fd.hpp"
+#include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
 /// Passes on the signals that do not start a stop.
 class Forwarder {
 public:
-  Forwarder(Pid command, Aim aim, const Census& census) : command_(command), aim_(aim), census_(&census) {}
+  Forwarder(Pid command, Aim aim, const ProcessScanner& scanner) : command_(command), aim_(aim), scanner_(&scanner) {}
 
   void forward(int signal, bool command_alive);
 
@@ -26,7 +26,7 @@ private:
 
   Pid command_;
   Aim aim_;
-  const Census* census_;
+  const ProcessScanner* scanner_;
   std::map<int, Route> routes_;
 
   // Held open from the first signal on, which makes the usual case two reads.

@@ -9,7 +9,7 @@
 namespace drainit {
 
 /// Takes snapshots of drainit's descendants.
-class Census {
+class ProcessScanner {
 public:
   /// How much to read. Each costs more than the one before.
   enum class Detail {
@@ -19,17 +19,17 @@ public:
     sockets,
   };
 
-  explicit Census(const Settings& settings) : settings_(&settings) {}
+  explicit ProcessScanner(const Settings& settings) : settings_(&settings) {}
 
   /// Hides one of drainit's own helpers from later snapshots, with its session if it leads one.
   void hide(Pid helper) { hidden_.insert(helper); }
   void reveal(Pid helper) { hidden_.erase(helper); }
   [[nodiscard]] const Settings& settings() const { return *settings_; }
   /// One that hides nothing.
-  [[nodiscard]] Census unfiltered() const { return Census(*settings_); }
+  [[nodiscard]] ProcessScanner unfiltered() const { return ProcessScanner(*settings_); }
 
   /// Nothing if /proc cannot be read now, or memory has run out.
-  [[nodiscard]] std::optional<ProcessTree> take(Detail detail, int signal = SIGTERM) const noexcept;
+  [[nodiscard]] std::optional<ProcessTree> scan(Detail detail, int signal = SIGTERM) const noexcept;
 
 private:
   const Settings* settings_;

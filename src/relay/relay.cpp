@@ -1,18 +1,17 @@
-#include "drainit/net/relay.hpp"
+#include "drainit/relay/relay.hpp"
 
-#include "drainit/net/relay_connection.hpp"
 #include "drainit/os/log.hpp"
+#include "drainit/relay/relay_connection.hpp"
 
 namespace drainit {
 
-Relay::Relay(Loop& loop, const std::vector<RelaySpec>& specs, std::vector<BoundPort> ports,
-             std::size_t most_connections)
-    : state_(std::make_unique<RelayState>(loop)), most_connections_(most_connections) {
-  for (std::size_t at = 0; at < specs.size(); ++at) {
-    AppRoutes& routes = routes_.emplace_back(specs[at].app_port);
-    listeners_.emplace_back(loop, std::move(ports[at]),
-                            [this, &routes](Socket client) { accept(std::move(client), routes); });
-  }
+Relay::Relay(Loop& loop, const Settings& /*settings*/, std::size_t most_connections)
+    : loop_(&loop), state_(std::make_unique<RelayState>(loop)), most_connections_(most_connections) {}
+
+void Relay::serve(BoundPort port, Port app_port) {
+  AppRoutes& routes = routes_.emplace_back(app_port);
+  listeners_.emplace_back(*loop_, std::move(port),
+                          [this, &routes](Socket client) { accept(std::move(client), routes); });
 }
 
 Relay::~Relay() = default;
@@ -30,7 +29,8 @@ void Relay::accept(Socket client, AppRoutes& routes) {
   }
 }
 
-void Relay::drain() {
+void Relay::drain(const Schedule& schedule) {
+  schedule_ = schedule;
   state_->mode = RelayMode::draining;
 }
 
@@ -47,9 +47,10 @@ void Relay::finish() {
   state_->for_each(&RelayConnection::sweep);
 }
 
-Traffic Relay::abandon() {
+std::optional<Account> Relay::abandon() {
   state_->for_each(&RelayConnection::close);
-  return state_->traffic;
+  if (!schedule_) return std::nullopt;
+  return account_of(state_->traffic, schedule_->began, schedule_->delay_end - schedule_->began);
 }
 
 Time Relay::quiet_since() const {

@@ -1,4 +1,4 @@
-#include "drainit/net/conversation.hpp"
+#include "drainit/relay/conversation.hpp"
 
 #include <utility>
 
