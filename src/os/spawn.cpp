@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,10 +18,18 @@
 #endif
 
 #include <boost/asio/io_context.hpp>
+#include <boost/process/v2/environment.hpp>
 #include <boost/process/v2/process.hpp>
+#include <boost/process/v2/start_dir.hpp>
+#include <boost/process/v2/stdio.hpp>
 
 #include <boost/process/v2/posix/fork_and_forget_launcher.hpp>
 #include <boost/process/v2/posix/vfork_launcher.hpp>
+
+#if BOOST_VERSION < 108600
+// While Boost.Process is header-only, environment.hpp leaves out this part of itself.
+#include <boost/process/v2/impl/environment.ipp>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -47,14 +56,27 @@ struct InChild {
   Body body;
 
   template <class Launcher>
-  bp::error_code on_exec_setup(Launcher& /*launcher*/, const bp::filesystem::path& /*path*/,
-                               const char* const*& /*argv*/) {
+  bp::error_code on_exec_setup(Launcher& launcher, const bp::filesystem::path& /*path*/, const char* const*& /*argv*/) {
+    environ = const_cast<char**>(launcher.env);
     ::_exit(body());
   }
 };
 
-template <class Launcher, class Body>
-Pid launch(Body body) {
+/// An initializer that a hook can do without. Its failure is logged, where the launcher would end the child.
+template <class Initializer>
+struct BestEffort {
+  Initializer initializer;
+  std::string_view failure;
+
+  template <class Launcher>
+  bp::error_code on_exec_setup(Launcher& launcher, const bp::filesystem::path& path, const char* const*& argv) {
+    if (initializer.on_exec_setup(launcher, path, argv)) log::warning("hook", "{}: {}", failure, std::strerror(errno));
+    return {};
+  }
+};
+
+template <class Launcher, class Body, class... Initializers>
+Pid launch(Body body, Initializers&&... initializers) {
   // A context of its own, because the launcher has the child reopen the reactor, and a vfork child shares it.
   boost::asio::io_context context;
   Launcher launcher;
@@ -62,7 +84,9 @@ Pid launch(Body body) {
   std::array<const char*, 1> no_arguments{};
   try {
     // Detached, because all children are reaped in one place and a process object kills its child when it goes.
-    launcher(context.get_executor(), error, bp::filesystem::path(), no_arguments.data(), InChild<Body>{body}).detach();
+    launcher(context.get_executor(), error, bp::filesystem::path(), no_arguments.data(),
+             std::forward<Initializers>(initializers)..., InChild<Body>{body})
+        .detach();
   } catch (const std::exception&) {
     // The child runs even if the process object cannot be made, as on a kernel without pidfds.
     if (launcher.pid <= 0) throw;
@@ -103,10 +127,37 @@ std::string why_exec_failed(const char* program, int error) {
                             : std::strerror(error));
 }
 
-/// Socket activation names the process that the inherited sockets are for.
-bool sockets_are_for_drainit() {
-  const char* listen_pid = std::getenv("LISTEN_PID");
-  return listen_pid != nullptr && to_number<Pid>(listen_pid) == ::getpid();
+bool names_process(const char* variable, Pid pid) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && to_number<Pid>(value) == pid;
+}
+
+/// In the child. systemd names the process that its sockets and its watchdog are for, and that is the command now.
+void take_over_systemd_variables(Pid drainit) {
+  if (names_process("WATCHDOG_PID", drainit)) ::setenv("WATCHDOG_PID", std::to_string(::getpid()).c_str(), 1);
+  if (!names_process("LISTEN_PID", drainit)) return;
+  ::setenv("LISTEN_PID", std::to_string(::getpid()).c_str(), 1);
+  if (std::getenv("LISTEN_PIDFDID") == nullptr) return;
+  // This one is the inode of a pidfd. Where it is absent, libsystemd goes by the pid alone.
+  const Fd self{static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0))};
+  struct stat identity {};
+  if (::fstat(self.get(), &identity) == 0) {
+    ::setenv("LISTEN_PIDFDID", std::to_string(identity.st_ino).c_str(), 1);
+  } else {
+    ::unsetenv("LISTEN_PIDFDID");
+  }
+}
+
+/// `variables`, and those of drainit's own that they do not replace.
+std::vector<std::string> with_own_environment(const std::vector<std::string>& variables) {
+  std::vector<std::string> all = variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view own = *entry;
+    const std::string_view name = own.substr(0, own.find('=') + 1);
+    const auto replaces = [&](const std::string& variable) { return variable.starts_with(name); };
+    if (std::none_of(variables.begin(), variables.end(), replaces)) all.emplace_back(own);
+  }
+  return all;
 }
 
 [[nodiscard]] int run_hook(const std::string& command) {
@@ -128,15 +179,15 @@ bool sockets_are_for_drainit() {
 }  // namespace
 
 Pid spawn_command(char** argv) {
-  const bool pass_sockets = sockets_are_for_drainit();
+  const Pid drainit = ::getpid();
   return launch<bp::posix::vfork_launcher>([&] {
     const Pid drainit_group = ::getpgrp();
     ::setpgid(0, 0);
-    claim_terminal_if_needed(argv[0], drainit_group);
     // If drainit is killed outright, the command should not run on unsupervised.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (pass_sockets) ::setenv("LISTEN_PID", std::to_string(::getpid()).c_str(), 1);
+    take_over_systemd_variables(drainit);
     restore_inherited_signals();
+    prepare_for_terminal(argv[0], drainit_group);
     execute(argv);
 
     const int error = errno;
@@ -147,19 +198,20 @@ Pid spawn_command(char** argv) {
   });
 }
 
-Pid spawn_hook(const std::string& command, const std::string& directory, std::vector<std::string> variables) {
-  return launch<bp::posix::fork_and_forget_launcher>([&] {
+Pid spawn_hook(const std::string& command, const std::string& directory, const std::vector<std::string>& variables) {
+  const auto body = [&] {
     ::setsid();
     close_all_except({});
-    if (const Fd null{::open("/dev/null", O_RDONLY)}) ::dup2(null.get(), STDIN_FILENO);
     if (inherited_descriptor_limit) ::setrlimit(RLIMIT_NOFILE, &*inherited_descriptor_limit);
-    for (std::string& variable : variables) ::putenv(variable.data());
-    if (::chdir(directory.c_str()) != 0) {
-      log::warning("hook", "cannot enter {}: {}; the hook runs in /", directory, std::strerror(errno));
-    }
     restore_inherited_signals();
     return run_hook(command);
-  });
+  };
+  const std::vector<std::string> environment = with_own_environment(variables);
+  const std::string no_directory = fmt::format("the hook runs in /, since it cannot enter {}", directory);
+  return launch<bp::posix::fork_and_forget_launcher>(
+      body, bp::process_environment(environment),
+      BestEffort<bp::process_stdio>{{.in = nullptr}, "the hook shares drainit's input, since it has no /dev/null"},
+      BestEffort<bp::process_start_dir>{{directory}, no_directory});
 }
 
 std::size_t raise_descriptor_limit() {

@@ -13,22 +13,34 @@
 namespace drainit {
 namespace {
 
+Fd open_terminal() {
+  return Fd{::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+}
+
 /// Lets a signal have its default effect on drainit. On PID 1 it has none, and the group is not drainit's to signal.
-void suffer(int signal, bool whole_group) {
+void take_default_action(int signal, bool whole_group) {
   if (::getpid() == 1) return;
   ::kill(whole_group ? 0 : ::getpid(), signal);
   set_blocked(signal, false);
   set_blocked(signal, true);
 }
 
+/// Lets the kernel stop this process when it wants a terminal that it does not hold.
+void enable_terminal_stops() {
+  for (const int signal : {SIGTTIN, SIGTTOU}) {
+    static_cast<void>(std::signal(signal, SIG_DFL));
+    set_blocked(signal, false);
+  }
+}
+
 }  // namespace
 
 Terminal::Terminal(Pid command, ProcessScanner& scanner)
-    : tty_(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)), command_(command), scanner_(&scanner) {
+    : tty_(open_terminal()), command_(command), scanner_(&scanner) {
   if (!tty_) return;
   wanted_ = command_in_foreground();
   save_modes();
-  if (!wanted_) post_lookout();
+  if (!wanted_) start_sentinel();
 }
 
 bool Terminal::in_foreground() const {
@@ -45,40 +57,37 @@ void Terminal::save_modes() {
 }
 
 /// The kernel stops the whole group when one member wants the terminal, but tells drainit only about its own children,
-/// and the command may catch or ignore the signal. The lookout is a child in that group that does neither.
-void Terminal::post_lookout() {
+/// and the command may catch or ignore the signal. The sentinel is a child in that group that does neither.
+void Terminal::start_sentinel() {
   const Pid pid = ::fork();
   if (pid == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::prctl(PR_SET_NAME, "drainit-tty");
     close_all_except({});
-    for (const int signal : {SIGTTIN, SIGTTOU}) {
-      static_cast<void>(std::signal(signal, SIG_DFL));
-      set_blocked(signal, false);
-    }
+    enable_terminal_stops();
     while (true) ::pause();
   }
   if (pid < 0) return;
   ::setpgid(pid, command_);
-  lookout_ = pid;
+  sentinel_ = pid;
   scanner_->hide(pid);
 
-  // Whoever was stopped before the lookout was there has to ask again.
+  // Whoever was stopped before the sentinel was there has to ask again.
   const auto tree = scanner_->scan(ProcessScanner::Detail::names);
   if (tree && std::any_of(tree->descendants().begin(), tree->descendants().end(), std::mem_fn(&Process::stopped))) {
     signal_group(command_, SIGCONT);
   }
 }
 
-void Terminal::dismiss_lookout() const {
-  if (lookout_ != 0) ::kill(lookout_, SIGKILL);
+void Terminal::end_sentinel() const {
+  if (sentinel_ != 0) ::kill(sentinel_, SIGKILL);
 }
 
 void Terminal::resume_command() {
   if (wanted_ && in_foreground()) {
-    if (lookout_ != 0) save_modes();
+    if (sentinel_ != 0) save_modes();
     ::tcsetpgrp(tty_.get(), command_);
-    dismiss_lookout();
+    end_sentinel();
   }
   signal_group(command_, SIGCONT);
 }
@@ -87,7 +96,7 @@ void Terminal::resume_command() {
 void Terminal::suspend(int signal) {
   const bool lent = command_in_foreground();
   if (lent) ::tcsetpgrp(tty_.get(), ::getpgrp());
-  suffer(signal, lent || signal != SIGTSTP);
+  take_default_action(signal, lent || signal != SIGTSTP);
 }
 
 bool Terminal::on_signal(int signal, bool from_kernel, bool may_suspend) {
@@ -130,11 +139,11 @@ void Terminal::on_child_stopped(Pid child, int signal, bool may_suspend) {
 bool Terminal::on_child_ended(Pid child, Ending ending) {
   if (tty_ && child == command_) {
     interrupted_ = ending.signal == SIGINT && command_in_foreground();
-    dismiss_lookout();
+    end_sentinel();
   }
-  if (child != lookout_) return false;
+  if (child != sentinel_) return false;
   scanner_->reveal(child);
-  lookout_ = 0;
+  sentinel_ = 0;
   return true;
 }
 
@@ -148,15 +157,20 @@ void Terminal::release(bool restore_modes) {
   if (restore_modes && modes_) ::tcsetattr(tty_.get(), TCSANOW, &*modes_);
 }
 
-void claim_terminal_if_needed(std::string_view program, Pid drainit_group) {
+void prepare_for_terminal(std::string_view program, Pid drainit_group) {
+  const Fd tty = open_terminal();
+  if (!tty || ::tcgetpgrp(tty.get()) != drainit_group) return;
   // top handles SIGTTOU, and then gives up on the call that it interrupted. Nothing shows that beforehand.
-  if (program.substr(program.rfind('/') + 1) == "top" && ::tcgetpgrp(STDIN_FILENO) == drainit_group) {
-    ::tcsetpgrp(STDIN_FILENO, ::getpgrp());
+  if (program.substr(program.rfind('/') + 1) == "top" && ::isatty(STDIN_FILENO) == 1) {
+    set_blocked(SIGTTOU, true);
+    ::tcsetpgrp(tty.get(), ::getpgrp());
   }
+  // catatonit and a shell's $(...) pass these on blocked or ignored. A read would then fail instead of stopping.
+  enable_terminal_stops();
 }
 
 void die_of_interrupt(bool whole_group) {
-  suffer(SIGINT, whole_group);
+  take_default_action(SIGINT, whole_group);
 }
 
 }  // namespace drainit

@@ -163,6 +163,28 @@ TEST_CASE("a reader gets the terminal even if its parent handles SIGTTIN") {
   CHECK(session.status() == 0);
 }
 
+TEST_CASE("a program reads the terminal and sets its modes though SIGTTIN and SIGTTOU came blocked or ignored") {
+  const Session::Place place = either();
+  for (const std::string entry : {"catatonit --", "env --block-signal=TTIN,TTOU", "env --ignore-signal=TTIN,TTOU"}) {
+    for (const std::string command :
+         {"sed 'y/helo/HELO/;q'", "sh -c 'stty -echo; head -n 1 | tr a-z A-Z; stty echo'"}) {
+      CAPTURE(entry);
+      Session session(place, entry + (" drainit " + command));
+      session->type("hello\n");
+      session->await("HELLO");
+      CHECK(session.status() == 0);
+    }
+  }
+}
+
+TEST_CASE("Ctrl-C still drains behind catatonit") {
+  Session session(Session::container, "catatonit -- drainit node app.js");
+  session->await("app listening");
+  session->type(ctrl_c);
+  CHECK(session.status() == 0);
+  CHECK(session->printed_in_order("draining", "app got SIGINT"));
+}
+
 TEST_CASE("a resize reaches the app") {
   Session session(either(), "drainit npm start");
   session->await("app listening");

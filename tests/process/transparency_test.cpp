@@ -27,7 +27,7 @@ TEST_CASE("the environment, directory, umask and limits are unchanged") {
 TEST_CASE("the signal mask and dispositions are the inherited ones") {
   const Words show{"grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"};
   check_same({}, show);
-  check_same({"env", "--ignore-signal=HUP,CHLD,PIPE", "--block-signal=USR1,RTMIN"}, show);
+  check_same({"env", "--ignore-signal=HUP,CHLD,PIPE,TTOU", "--block-signal=USR1,RTMIN,TTIN"}, show);
   CHECK(run(Words{"env", "--ignore-signal=CHLD"} + drainit({"sh", "-c", "exit 9"})).status == 9);
 }
 
@@ -48,6 +48,29 @@ TEST_CASE("drainit holds neither the inherited descriptors nor the directory") {
 TEST_CASE("LISTEN_PID follows the sockets to the command") {
   CHECK(run(after("export LISTEN_PID=$$") + drainit({"sh", "-c", "[ $LISTEN_PID = $$ ]"})).status == 0);
   CHECK(run(after("export LISTEN_PID=77777") + drainit({"printenv", "LISTEN_PID"})).output == "77777\n");
+}
+
+TEST_CASE("LISTEN_PIDFDID and WATCHDOG_PID follow the command too") {
+  const std::string check =
+      "import os; print(os.environ['WATCHDOG_PID'] == str(os.getpid()), "
+      "os.environ['LISTEN_PIDFDID'] == str(os.fstat(os.pidfd_open(os.getpid())).st_ino))";
+  const Words systemd = after("export LISTEN_PID=$$ WATCHDOG_PID=$$ LISTEN_PIDFDID=1");
+  CHECK(run(systemd + drainit({"python3", "-c", check})).output == "True True\n");
+  CHECK(run(systemd + Words{puppet(), "old-kernel"} + drainit({"printenv", "LISTEN_PIDFDID"})).output.empty());
+  CHECK(run(drainit({"printenv", "LISTEN_PIDFDID", "WATCHDOG_PID"}),
+            {.variables = {"LISTEN_PID=77777", "LISTEN_PIDFDID=5", "WATCHDOG_PID=77777"}})
+            .output == "5\n77777\n");
+}
+
+TEST_CASE("a hook's own variables replace inherited ones, and it runs even if its directory is gone") {
+  const Scratch scratch;
+  const Outcome outcome = run(after("mkdir " + scratch.path("gone") + "; cd " + scratch.path("gone")) +
+                                  drainit({"--on-exit", "grep -zc ^DRAINIT_EXIT_CODE= /proc/self/environ", "--on-exit",
+                                           "printenv DRAINIT_EXIT_CODE KEPT", "sh", "-c", "sleep 0.2; rmdir $PWD"}),
+                              {.variables = {"DRAINIT_EXIT_CODE=77", "KEPT=yes"}});
+  CHECK_CONTAINS(outcome.output, "the hook runs in /, since it cannot enter " + scratch.path("gone"));
+  CHECK_CONTAINS(outcome.output, "\n0\nyes\n");
+  CHECK(outcome.output.ends_with("\n1\n"));
 }
 
 TEST_CASE("a script with no #! line runs") {

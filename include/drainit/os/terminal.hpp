@@ -34,22 +34,22 @@ private:
   [[nodiscard]] bool in_foreground() const;
   [[nodiscard]] bool command_in_foreground() const;
   void save_modes();
-  void post_lookout();
-  void dismiss_lookout() const;
+  void start_sentinel();
+  void end_sentinel() const;
   void resume_command();
   void suspend(int signal);
 
   Fd tty_;
   Pid command_;
   ProcessScanner* scanner_;
-  Pid lookout_ = 0;
+  Pid sentinel_ = 0;
   std::optional<termios> modes_;
   bool wanted_ = false;
   bool interrupted_ = false;
 };
 
-/// In the child, before its exec: takes the terminal at once for a program that cannot wait to be given it.
-void claim_terminal_if_needed(std::string_view program, Pid drainit_group);
+/// In the child, last before its exec: if drainit holds a terminal, sees to it that the program can get it.
+void prepare_for_terminal(std::string_view program, Pid drainit_group);
 
 /// Dies of SIGINT, which is how a calling shell learns that Ctrl-C should abort its script. With `whole_group`, the
 /// callers get the SIGINT that the terminal would have sent them had drainit not handed it over.
