@@ -3,7 +3,9 @@
 #include <boost/asio/posix/basic_stream_descriptor.hpp>
 
 #include "drainit/core/attempt.hpp"
+#include "drainit/net/ports.hpp"
 #include "drainit/net/probe_server.hpp"
+#include "drainit/net/relay_ports.hpp"
 #include "drainit/os/signal_queue.hpp"
 #include "drainit/os/spawn.hpp"
 #include "drainit/relay/relay.hpp"
@@ -21,46 +23,56 @@ constexpr Duration signal_poll_interval = 10ms;
 struct Network::Parts {
   explicit Parts(const Settings& given) : settings(&given), signal_fd(open_signal_descriptor()) {}
 
+  /// The relay adds to the loop's alarms, so it gets its ports between two steps of the loop.
+  void hand_over_open_ports() {
+    while (auto opened = relay_ports->take_opened()) {
+      relaying = true;
+      relay->serve(std::move(opened->port), opened->app_port);
+    }
+  }
+
   const Settings* settings;
   Fd signal_fd;
   BoundPort probe_port;
-  std::vector<BoundPort> relay_ports;
+  std::vector<BoundPort> reserved_ports;  ///< One for each relay.
 
   Loop loop;
   std::optional<asio::posix::basic_stream_descriptor<asio::io_context::executor_type>> signals;
   bool awaiting_signals = false;
+  std::optional<RelayPorts> relay_ports;
   std::optional<ProbeServer> probes;
   std::optional<Relay> relay;
+  bool relaying = false;  ///< Whether a relay port has ever accepted.
 };
 
 Network::Network(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {
-  if (settings.ready_port.port != 0) parts_->probe_port = bind_port(settings.ready_port, "--ready-port");
-  for (const RelaySpec& relay : settings.relays) parts_->relay_ports.push_back(bind_port(relay.listen, "--relay"));
+  if (settings.ready_port.port != 0) parts_->probe_port = open_port(settings.ready_port, "--ready-port");
+  for (const RelaySpec& relay : settings.relays) {
+    parts_->reserved_ports.push_back(relay.chosen ? BoundPort{} : reserve_port(relay.listen, "--relay"));
+  }
 }
 
 Network::~Network() = default;
 
 std::vector<int> Network::descriptors() const {
-  std::vector<int> all{parts_->signal_fd.get(), parts_->probe_port.fd.get()};
-  for (const BoundPort& port : parts_->relay_ports) all.push_back(port.fd.get());
+  std::vector<int> all{parts_->signal_fd.get(), parts_->probe_port.fd.get(), parts_->settings->app_port_claim};
+  for (const BoundPort& port : parts_->reserved_ports) all.push_back(port.fd.get());
   return all;
 }
 
 void Network::start(const ProcessScanner& scanner) {
   Parts& parts = *parts_;
-  const std::size_t reserved = reserved_descriptors + parts.relay_ports.size();
+  const std::size_t reserved = reserved_descriptors + parts.reserved_ports.size();
   const std::size_t spare = std::max(raise_descriptor_limit(), reserved + 4) - reserved;
   const std::size_t for_probes = std::min(spare / 4 + 1, most_probe_connections);
 
   parts.signals.emplace(parts.loop.context().get_executor(), parts.signal_fd.release());
-  if (parts.probe_port.fd)
-    parts.probes.emplace(parts.loop, std::move(parts.probe_port), *parts.settings, scanner, for_probes);
-  if (!parts.relay_ports.empty()) {
-    parts.relay.emplace(parts.loop, *parts.settings, (spare - for_probes) / 2);
-    for (std::size_t at = 0; at < parts.relay_ports.size(); ++at) {
-      parts.relay->serve(std::move(parts.relay_ports[at]), parts.settings->relays[at].app_port);
-    }
+  parts.relay_ports.emplace(parts.loop, scanner, std::move(parts.reserved_ports));
+  if (parts.probe_port.fd) {
+    parts.probes.emplace(parts.loop, std::move(parts.probe_port), *parts.settings, scanner, *parts.relay_ports,
+                         for_probes);
   }
+  if (!parts.settings->relays.empty()) parts.relay.emplace(parts.loop, *parts.settings, (spare - for_probes) / 2);
 }
 
 bool Network::serve(Time until) noexcept {
@@ -74,11 +86,14 @@ bool Network::serve(Time until) noexcept {
     if (!parts.awaiting_signals) until = std::min(until, Clock::now() + signal_poll_interval);
   }
   attempt([&] { parts.loop.run_one(until); });
+  attempt([&] { parts.hand_over_open_ports(); });
   return !parts.awaiting_signals;
 }
 
 void Network::enter(Phase phase, const Schedule& schedule) {
   if (auto& relay = parts_->relay) {
+    attempt([&] { parts_->relay_ports->enter(phase); });
+    attempt([&] { parts_->hand_over_open_ports(); });
     if (phase == Phase::draining) attempt([&] { relay->drain(schedule); });
     if (phase > Phase::draining) attempt([&] { relay->close(); });
     if (phase == Phase::finishing) relay->finish();
@@ -93,7 +108,7 @@ void Network::describe(Facts& facts) const {
 }
 
 std::optional<Account> Network::abandon() {
-  return parts_->relay ? parts_->relay->abandon() : std::nullopt;
+  return parts_->relaying ? parts_->relay->abandon() : std::nullopt;
 }
 
 }  // namespace drainit

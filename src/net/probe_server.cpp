@@ -136,10 +136,10 @@ private:
 };
 
 ProbeServer::ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const ProcessScanner& scanner,
-                         std::size_t most_connections)
+                         RelayPorts& relay_ports, std::size_t most_connections)
     : stop_signals_(settings.drain_on),
       most_connections_(most_connections),
-      readiness_(loop, settings, scanner, [this](const std::string& problem) { answer_waiting(problem); }),
+      readiness_(loop, settings, scanner, relay_ports, [this](const std::string& problem) { answer_waiting(problem); }),
       listener_(loop, std::move(port), [this](Socket socket) { accept(std::move(socket)); }) {}
 
 /// A probe may be read before a stop signal that was sent first.

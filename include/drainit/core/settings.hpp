@@ -23,6 +23,8 @@ struct Address {
 struct RelaySpec {
   Address listen;
   Port app_port = 0;
+  /// drainit chooses the app's port, and gives it to the app in PORT. An app that ignores PORT may take the relay's.
+  bool chosen = false;
 };
 
 struct ReadyWhen {
@@ -64,7 +66,10 @@ struct Settings {
 
   Address ready_port;  ///< Port 0 means no probe port.
   ReadyWhen ready_when;
-  std::vector<RelaySpec> relays;
+  std::vector<RelaySpec> relays;  ///< At most one is `chosen`.
+  bool relay_is_auto = false;     ///< That one comes from `--relay auto`.
+  Port port_variable = 0;         ///< PORT as drainit found it, if that is a port.
+  int app_port_claim = -1;        ///< A descriptor that keeps other drainits from choosing the same port.
   ClientAddress client_address = ClientAddress::none;
   std::optional<Duration> close_websockets;  ///< The time over which the relay spreads its closes.
 
@@ -92,16 +97,27 @@ struct Settings {
     return found == rewrites.end() ? signal : found->second;
   }
 
-  /// Whether drainit itself listens on `port`.
+  /// Whether `port` can only be drainit's.
   [[nodiscard]] bool is_own_port(Port port) const {
-    return port == ready_port.port ||
-           std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) { return relay.listen.port == port; });
+    return port == ready_port.port || std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) {
+             return relay.listen.port == port && !relay.chosen;
+           });
   }
 
-  /// Whether an option names `port` as the app's.
+  /// Whether an option names `port` as one that the app may listen on.
   [[nodiscard]] bool is_app_port(Port port) const {
-    return port == ready_when.address.port ||
-           std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) { return relay.app_port == port; });
+    return port == ready_when.address.port || std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) {
+             return relay.app_port == port || (relay.listen.port == port && relay.chosen);
+           });
+  }
+
+  /// The relay whose app port the app is given in PORT: the chosen one, or else one that takes the port in PORT.
+  [[nodiscard]] const RelaySpec* relay_behind_port_variable() const {
+    const RelaySpec* found = nullptr;
+    for (const RelaySpec& relay : relays) {
+      if (relay.chosen || (found == nullptr && relay.listen.port == port_variable)) found = &relay;
+    }
+    return found;
   }
 };
 

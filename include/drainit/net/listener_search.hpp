@@ -2,32 +2,46 @@
 
 #include <cstdint>
 
-#include "drainit/os/process_scanner.hpp"
+#include "drainit/net/app_listeners.hpp"
+#include "drainit/net/startup.hpp"
 
 namespace drainit {
 
-/// Finds out from /proc whether the app listens. Once it does, asking again costs one readlink.
+/// Which ports show that the app listens.
+struct WantedPort {
+  Port named = 0;            ///< An option names it or drainit chose it, so it counts whoever holds it.
+  Port expected = 0;         ///< From PORT. It counts if a descendant holds it.
+  bool any_will_do = false;  ///< A descendant's other ports count too, though a doubtful one only after a while.
+};
+
+/// Finds out from the kernel whether the app listens, without connecting to it.
 class ListenerSearch {
 public:
   enum class Result {
     listening,
     not_listening,
+    doubtful,   ///< Only a port listens that may be a helper's, or for metrics.
     forbidden,  ///< A descendant may listen, but its descriptors cannot be read.
     no_proc,
   };
 
-  /// With port 0, any port counts if a descendant holds it. A given port counts whoever holds it.
-  ListenerSearch(const ProcessScanner& scanner, Port port) : scanner_(&scanner), port_(port) {}
+  ListenerSearch(const ProcessScanner& scanner, WantedPort wanted)
+      : scanner_(&scanner), wanted_(wanted), cpu_(scanner) {}
 
   Result check();
-  [[nodiscard]] Port port() const { return port_; }
+  [[nodiscard]] const WantedPort& wanted() const { return wanted_; }
+  /// The port behind the last result, if that was `doubtful`.
+  [[nodiscard]] Port doubtful_port() const { return best_.port; }
 
 private:
+  Result weigh(const AppListeners& listeners);
+
   const ProcessScanner* scanner_;
-  Port port_;
-  Pid owner_ = 0;
-  int owner_fd_ = -1;
-  std::uint64_t inode_ = 0;
+  WantedPort wanted_;
+  CpuWatch cpu_;
+  ListeningSocket best_;  ///< The likeliest to be the app's.
+  Time best_since_{};
+  bool accepted_ = false;  ///< While `best_` listens, the descendants need not be searched again.
 };
 
 }  // namespace drainit

@@ -28,7 +28,7 @@ public:
   void enter(Phase phase, const Schedule& schedule);
   /// Fills in what the lifecycle needs to know of the relay.
   void describe(Facts& facts) const;
-  /// Drops the relay's connections, and returns its account if there is a relay.
+  /// Drops the relay's connections, and returns its account if one of its ports was ever open.
   std::optional<Account> abandon();
 
 private:

@@ -16,7 +16,7 @@ namespace drainit {
 class ProbeServer {
 public:
   ProbeServer(Loop& loop, BoundPort port, const Settings& settings, const ProcessScanner& scanner,
-              std::size_t most_connections);
+              RelayPorts& relay_ports, std::size_t most_connections);
 
   void set_phase(Phase phase);
 

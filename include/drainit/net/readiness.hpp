@@ -7,14 +7,16 @@
 
 #include "drainit/net/listener_search.hpp"
 #include "drainit/net/port_check.hpp"
+#include "drainit/net/relay_ports.hpp"
 
 namespace drainit {
 
 /// Judges --ready-when. It looks only when asked, so that nothing wakes an idle drainit, and only so often.
+/// Before it says that the app is ready, it has the relay open its ports.
 class Readiness {
 public:
   /// `settled` gets each verdict that `ask` could not give at once.
-  Readiness(Loop& loop, const Settings& settings, const ProcessScanner& scanner,
+  Readiness(Loop& loop, const Settings& settings, const ProcessScanner& scanner, RelayPorts& relay_ports,
             std::function<void(const std::string&)> settled);
 
   /// Why the app is not ready, or "" if it is. Nothing while the app is being asked.
@@ -24,13 +26,15 @@ private:
   /// One thing that must hold.
   struct Condition {
     std::optional<ListenerSearch> search;
-    std::optional<PortCheck> check;  ///< Where there is no search, or no /proc for it.
+    std::optional<PortCheck> check;  ///< Where there is no search, or the kernel does not tell.
   };
 
-  void add(Loop& loop, const ProcessScanner* scanner, const Address& address, const std::string& path);
+  void add_search(Loop& loop, const ProcessScanner& scanner, WantedPort wanted);
+  void add_check(Loop& loop, const Address& address, const std::string& path);
   bool judge(std::list<Condition>::iterator from);
-  std::string explain(ListenerSearch::Result result, Port port);
+  std::string explain(ListenerSearch::Result result, const ListenerSearch& search);
 
+  RelayPorts* relay_ports_;
   std::function<void(const std::string&)> settled_;
   std::list<Condition> conditions_;
   std::string verdict_;

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "drainit/core/lifecycle.hpp"
+#include "drainit/net/listening_sockets.hpp"
+#include "drainit/net/port_check.hpp"
+#include "drainit/net/startup.hpp"
+
+namespace drainit {
+
+/// Opens each relay port once the app's port listens, so that a TCP probe passes no sooner than a request would.
+///
+/// It looks for the app at the pace of `look_interval`, and whenever readiness is judged. Until then, the port of
+/// `--relay 8080:3000` is reserved. That of `--relay auto` or `--relay 8080` is left free, and if the app takes it,
+/// that relay is off for good.
+class RelayPorts {
+public:
+  struct Opened {
+    BoundPort port;
+    Port app_port = 0;
+  };
+
+  /// `reserved` has an entry for each relay in the settings.
+  RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<BoundPort> reserved);
+
+  void look();
+  void app_listens_on(Port port);
+  /// A port may still open during the drain, but not after it.
+  void enter(Phase phase);
+
+  /// A port that has begun to listen, and is the caller's from now on.
+  std::optional<Opened> take_opened();
+  /// Why a port is closed though the app listens, or "".
+  [[nodiscard]] std::string problem() const;
+
+private:
+  enum class State { waiting, opened, done };
+
+  struct Entry {
+    const RelaySpec* relay = nullptr;
+    BoundPort port;
+    State state = State::waiting;
+    std::optional<PortCheck> check;   ///< For where the kernel does not tell who listens.
+    std::uint64_t foreign_inode = 0;  ///< A socket on the relay's port that is known not to be the app's.
+    std::string problem;
+  };
+
+  [[nodiscard]] bool waiting() const;
+  void look_for_app(Entry& entry, const ListeningSockets& sockets);
+  bool app_took_port(Entry& entry, const ListeningSockets& sockets);
+  static void open(Entry& entry);
+
+  const ProcessScanner* scanner_;
+  std::list<Entry> entries_;
+  Alarm alarm_;
+  CpuWatch cpu_;
+  Time began_ = Clock::now();
+  Duration last_busy_{};
+};
+
+}  // namespace drainit

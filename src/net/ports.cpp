@@ -1,0 +1,68 @@
+#include "drainit/net/ports.hpp"
+
+#include <fmt/format.h>
+#include <netinet/tcp.h>
+
+#include <system_error>
+
+namespace drainit {
+namespace {
+
+constexpr int longest_backlog = 65535;  // The kernel lowers it to net.core.somaxconn.
+
+/// Returns no descriptor on failure, with errno set.
+BoundPort bind_socket(const std::string& host, Port port, bool reuse) {
+  const Tcp::endpoint endpoint(asio::ip::make_address(host), port);
+  Fd socket{::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  if (!socket) return {};
+  if (endpoint.address().is_v6()) set_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (reuse) set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (::bind(socket.get(), endpoint.data(), static_cast<socklen_t>(endpoint.size())) != 0) return {};
+  return {std::move(socket), endpoint.protocol()};
+}
+
+BoundPort bind_address(const Address& address, bool reuse) {
+  if (!address.host.empty()) {
+    return bind_socket(address.host == "localhost" ? "127.0.0.1" : address.host, address.port, reuse);
+  }
+  BoundPort port = bind_socket("::", address.port, reuse);
+  return port.fd || errno == EADDRINUSE ? std::move(port) : bind_socket("0.0.0.0", address.port, reuse);
+}
+
+[[noreturn]] void throw_cannot_listen(const Address& address, std::string_view option) {
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(),
+                          fmt::format("{}: cannot listen on port {}{}{}", option, address.port,
+                                      address.host.empty() ? "" : " of ", address.host));
+}
+
+}  // namespace
+
+BoundPort reserve_port(const Address& address, std::string_view option) {
+  // SO_REUSEADDR lets others bind the port until this socket listens, so it is used only to get past the closed
+  // connections of an earlier run.
+  BoundPort port = bind_address(address, false);
+  if (!port.fd) port = bind_address(address, true);
+  if (!port.fd) throw_cannot_listen(address, option);
+  return port;
+}
+
+void start_listening(const BoundPort& port, const Address& address, std::string_view option) {
+  // Accepted sockets inherit these. Without the first, their remains would keep the next run from the port.
+  set_option(port.fd.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(port.fd.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(port.fd.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  if (::listen(port.fd.get(), longest_backlog) != 0) throw_cannot_listen(address, option);
+}
+
+BoundPort open_port(const Address& address, std::string_view option) {
+  BoundPort port = reserve_port(address, option);
+  start_listening(port, address, option);
+  return port;
+}
+
+bool port_is_unused(Port port) {
+  return static_cast<bool>(bind_address({"", port}, false).fd);
+}
+
+}  // namespace drainit

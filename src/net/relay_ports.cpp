@@ -1,0 +1,121 @@
+#include "drainit/net/relay_ports.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "drainit/net/app_listeners.hpp"
+#include "drainit/net/app_port.hpp"
+#include "drainit/net/ports.hpp"
+#include "drainit/os/log.hpp"
+
+namespace drainit {
+namespace {
+
+constexpr Duration connect_time = 750ms;
+constexpr Duration time_after_failed_look = 1s;
+
+}  // namespace
+
+RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<BoundPort> reserved)
+    : scanner_(&scanner), alarm_(loop, [this] { look(); }), cpu_(scanner) {
+  for (std::size_t at = 0; at < reserved.size(); ++at) {
+    Entry& entry = entries_.emplace_back();
+    entry.relay = &scanner.settings().relays[at];
+    entry.port = std::move(reserved[at]);
+    entry.check.emplace(loop, Address{"", entry.relay->app_port}, "", connect_time,
+                        [this, &entry](const std::string& problem, std::string_view /*body*/) {
+                          if (problem.empty()) app_listens_on(entry.relay->app_port);
+                        });
+  }
+  if (waiting()) alarm_.set(began_);
+}
+
+bool RelayPorts::waiting() const {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [](const Entry& entry) { return entry.state == State::waiting; });
+}
+
+void RelayPorts::look() {
+  if (!waiting()) return;
+  const Time now = Clock::now();
+  alarm_.set(now + time_after_failed_look);
+  const auto sockets = listening_sockets();
+  // Where only /proc tells, a look takes milliseconds, which the app needs more.
+  const Duration least_interval = 2 * (Clock::now() - now);
+  for (Entry& entry : entries_) {
+    if (entry.state != State::waiting) continue;
+    if (sockets) {
+      look_for_app(entry, *sockets);
+    } else if (!entry.check->running()) {
+      entry.check->start();
+    }
+  }
+
+  const Duration age = now - began_;
+  if (waiting() && age < busy_start_time && cpu_.busy(now)) last_busy_ = age;
+  alarm_.set(waiting() ? now + std::max(look_interval(age, last_busy_), least_interval) : never);
+}
+
+void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
+  const RelaySpec& relay = *entry.relay;
+  if (relay.chosen && app_took_port(entry, sockets)) {
+    entry.state = State::done;
+    entry.problem.clear();
+    set_port_variable(relay.listen.port);  // For hooks.
+    log::warning("relay_off", "the relay is off: the app listens on port {} itself, though it was given {} in PORT",
+                 relay.listen.port, relay.app_port);
+  } else if (find_port(sockets, relay.app_port) != nullptr) {
+    open(entry);
+  }
+}
+
+bool RelayPorts::app_took_port(Entry& entry, const ListeningSockets& sockets) {
+  const ListeningSocket* socket = find_port(sockets, entry.relay->listen.port);
+  if (socket == nullptr || socket->inode == entry.foreign_inode) return false;
+  const auto listeners = find_app_listeners(*scanner_, {*socket});
+  if (!listeners || listeners->may_hold(socket->port)) return true;
+  entry.foreign_inode = socket->inode;
+  return false;
+}
+
+void RelayPorts::app_listens_on(Port port) {
+  for (Entry& entry : entries_) {
+    if (entry.state == State::waiting && entry.relay->app_port == port) open(entry);
+  }
+}
+
+void RelayPorts::open(Entry& entry) try {
+  if (!entry.port.fd) entry.port = reserve_port(entry.relay->listen, "--relay");
+  start_listening(entry.port, entry.relay->listen, "--relay");
+  entry.state = State::opened;
+  entry.problem.clear();
+} catch (const std::system_error& error) {
+  if (entry.problem.empty()) log::warning("not_ready", "not ready: {}", error.what());
+  entry.problem = error.what();
+}
+
+void RelayPorts::enter(Phase phase) {
+  if (phase == Phase::draining) return look();
+  for (Entry& entry : entries_) {
+    entry.state = State::done;
+    entry.port = {};
+  }
+}
+
+std::optional<RelayPorts::Opened> RelayPorts::take_opened() {
+  for (Entry& entry : entries_) {
+    if (entry.state != State::opened) continue;
+    entry.state = State::done;
+    return Opened{std::move(entry.port), entry.relay->app_port};
+  }
+  return std::nullopt;
+}
+
+std::string RelayPorts::problem() const {
+  for (const Entry& entry : entries_) {
+    if (!entry.problem.empty()) return entry.problem;
+  }
+  return "";
+}
+
+}  // namespace drainit

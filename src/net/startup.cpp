@@ -1,0 +1,57 @@
+#include "drainit/net/startup.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+namespace drainit {
+namespace {
+
+constexpr Duration shortest_look_interval = 2ms;
+constexpr Duration starting_look_interval = 20ms;
+constexpr Duration cpu_sample_time = 1s;
+constexpr int busy_percent = 3;  // Below a quota of 50 millicores.
+
+// Debuggers for Node, Java, Python and Go, and the customary ports of Prometheus exporters.
+constexpr std::array<Port, 9> side_ports{9229, 5005, 5678, 6060, 2112, 9090, 9100, 9404, 9464};
+
+/// Of all its threads.
+Duration cpu_time_of(Pid pid) {
+  clockid_t clock{};
+  timespec used{};
+  if (::clock_getcpuclockid(pid, &clock) == 0) ::clock_gettime(clock, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+}  // namespace
+
+Duration look_interval(Duration age, Duration last_busy) {
+  const Duration start_ended = std::clamp(last_busy + cpu_sample_time, idle_start_time, busy_start_time);
+  if (age > start_ended) return starting_look_interval + (age - start_ended) / 4;
+  return std::clamp(age / 8, shortest_look_interval, starting_look_interval);
+}
+
+int count_doubts(Port port, Port expected, bool held_by_helper) {
+  if (port == expected) return 0;
+  const bool odd_port = expected != 0 || std::find(side_ports.begin(), side_ports.end(), port) != side_ports.end();
+  return (odd_port ? 1 : 0) + (held_by_helper ? 1 : 0);
+}
+
+bool outlasts_doubts(int doubts, Duration open_for, bool app_is_busy) {
+  return doubts == 0 || open_for >= (doubts == 1 && !app_is_busy ? idle_start_time : busy_start_time);
+}
+
+bool CpuWatch::busy(Time now) {
+  if (now - measured_ < cpu_sample_time) return busy_;
+  Duration used{};
+  if (const auto tree = scanner_->scan(ProcessScanner::Detail::names)) {
+    for (const Process& process : tree->descendants()) used += cpu_time_of(process.pid);
+  }
+  // The sum falls when a step of the start has ended.
+  busy_ = std::chrono::abs(used - used_) > (now - measured_) / 100 * busy_percent;
+  measured_ = now;
+  used_ = used;
+  return busy_;
+}
+
+}  // namespace drainit

@@ -1,0 +1,57 @@
+#include "drainit/net/startup.hpp"
+
+#include <doctest/doctest.h>
+
+#include <ostream>
+
+#include "drainit/net/app_port.hpp"
+
+namespace drainit {
+namespace {
+
+/// How many looks fall between two ages, for an app that uses the CPU until `busy_until`.
+int looks_between(Duration from, Duration to, Duration busy_until) {
+  int looks = 0;
+  for (Duration age{}; age < to; age += look_interval(age, std::min(age, busy_until))) looks += age >= from ? 1 : 0;
+  return looks;
+}
+
+TEST_CASE("drainit looks often while an app starts, and ever less after that") {
+  for (Duration age{}; age <= 8s; age += 10ms) CHECK(milliseconds(look_interval(age, 0s)) <= 20);
+  CHECK(milliseconds(look_interval(55s, 55s)) == 20);
+  CHECK(look_interval(5min, 0s) < 75s);
+  CHECK(looks_between(8s, 24h, 0s) < 70);
+  CHECK(looks_between(1h, 24h, 0s) < 16);
+  // A worker that never rests is not starting for ever.
+  CHECK(looks_between(60s, 24h, 24h) < 70);
+}
+
+TEST_CASE("doubts about a port") {
+  CHECK(count_doubts(8080, 8080, false) == 0);
+  CHECK(count_doubts(8080, 8080, true) == 0);
+  CHECK(count_doubts(9090, 9090, false) == 0);
+  CHECK(count_doubts(3000, 0, false) == 0);
+  CHECK(count_doubts(3000, 8080, false) == 1);
+  CHECK(count_doubts(9229, 0, false) == 1);
+  CHECK(count_doubts(6379, 0, true) == 1);
+  CHECK(count_doubts(6379, 8080, true) == 2);
+
+  CHECK(outlasts_doubts(0, 0s, true));
+  CHECK_FALSE(outlasts_doubts(1, 7s, false));
+  CHECK(outlasts_doubts(1, 8s, false));
+  CHECK_FALSE(outlasts_doubts(1, 59s, true));
+  CHECK_FALSE(outlasts_doubts(2, 59s, false));
+  CHECK(outlasts_doubts(2, 60s, true));
+}
+
+TEST_CASE("the app's port comes from outside the ephemeral range, if that leaves room") {
+  using Range = std::pair<Port, Port>;
+  CHECK(app_port_range(32768, 60999) == Range(16896, 32767));
+  CHECK(app_port_range(16000, 65535) == Range(8512, 15999));
+  CHECK(app_port_range(1024, 65000) == Range(65268, 65535));
+  CHECK(app_port_range(1024, 65535) == Range(32767, 65535));
+  CHECK(app_port_range(1, 65535) == Range(32767, 65535));
+}
+
+}  // namespace
+}  // namespace drainit
