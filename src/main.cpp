@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include <array>
-
 #include "drainit/about.hpp"
 #include "drainit/cli/command_line.hpp"
 #include "drainit/cli/invocation.hpp"
+#include "drainit/cli/print_config.hpp"
+#include "drainit/cli/running_drainit.hpp"
+#include "drainit/net/app_port.hpp"
 #include "drainit/net/probe_command.hpp"
 #include "drainit/os/log.hpp"
-#include "drainit/os/proc_files.hpp"
 #include "drainit/os/signal_queue.hpp"
 #include "drainit/run/supervisor.hpp"
 
@@ -21,24 +21,22 @@ constexpr int own_error_status = 125;
   take_over_signals();
 }
 
-int run_probe(Address address) {
-  // A HEALTHCHECK shares the container's environment, but not the options in its ENTRYPOINT.
-  if (address.port == 0) {
-    std::array<char, 16384> buffer{};
-    address = ready_port_in(std::string(proc::read_into(proc::open_file(1, "cmdline"), buffer)));
-  }
-  if (address.port == 0)
-    throw std::runtime_error("--probe needs the port: give --ready-port 8081, or set DRAINIT_READY_PORT");
-  return probe(address);
-}
-
 int run(char** argv) {
-  const Invocation invocation = read_invocation(argv, environ);
-  log::configure(invocation.settings.log_format, invocation.settings.log_level);
-  if (invocation.task == Task::run) return supervise(invocation.settings);
+  Invocation invocation = read_invocation(argv, environ);
+  Settings& settings = invocation.settings;
+  log::configure(settings.log_format, settings.log_level);
+  for (const auto& [event, message] : invocation.warnings) log::write(LogLevel::warning, event, message);
+  if (invocation.task == Task::run) {
+    assign_app_port(settings);
+    return supervise(settings);
+  }
 
   restore_inherited_signals();
-  if (invocation.task == Task::probe) return run_probe(invocation.settings.ready_port);
+  if (invocation.task == Task::probe) {
+    set_blocked(SIGPIPE, true);
+    return probe(settings.ready_port.port != 0 ? settings.ready_port : running_ready_port());
+  }
+  if (invocation.task == Task::print_config) fmt::print("{}", config_text(invocation));
   if (invocation.task == Task::help) fmt::print("{}", help_text());
   if (invocation.task == Task::version) fmt::print("drainit {}\n", version_text);
   if (invocation.task == Task::license) fmt::print("{}", license_text);
@@ -52,6 +50,11 @@ int main(int /*argc*/, char** argv) try {
   drainit::prepare_standard_descriptors();
   return drainit::run(argv);
 } catch (const std::exception& error) {
+  if (drainit::asks_for_probe(argv, environ)) {
+    // Docker knows only 0 and 1 from a health check, and a failed one is no reason why the container ended.
+    drainit::log::write(drainit::LogLevel::error, "start_failed", error.what());
+    return 1;
+  }
   drainit::log::failure("start_failed", error.what());
   drainit::log::flush();
   return drainit::own_error_status;

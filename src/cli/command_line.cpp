@@ -49,8 +49,7 @@ void declare_options(CLI::App& app) {
 
 }  // namespace
 
-CommandLine split_command_line(char** argv) {
-  // CLI11 sees only drainit's own options. It would take a mistyped one for the command, and split "[a,b]".
+OwnArguments own_arguments(char** argv) {
   std::vector<std::string> own;
   char** next = *argv != nullptr ? argv + 1 : argv;
   while (*next != nullptr && (*next)[0] == '-' && (*next)[1] != '\0') {
@@ -65,8 +64,18 @@ CommandLine split_command_line(char** argv) {
     own.push_back(argument);
     if (expects_value(argument) && *next != nullptr) own.emplace_back(*next++);
   }
+  return {std::move(own), next};
+}
 
-  CommandLine result{{}, next};
+bool CommandLine::has(std::string_view long_name) const {
+  return std::any_of(given.begin(), given.end(),
+                     [&](const auto& entry) { return entry.first->long_name == long_name; });
+}
+
+CommandLine split_command_line(char** argv) {
+  // CLI11 sees only drainit's own options. It would take a mistyped one for the command, and split "[a,b]".
+  const auto [own, command] = own_arguments(argv);
+  CommandLine result{{}, command};
   if (own.empty()) return result;  // Building the parser is a tenth of drainit's start-up.
 
   CLI::App app;
@@ -86,7 +95,7 @@ CommandLine split_command_line(char** argv) {
 std::string help_text() {
   CLI::App app("Runs COMMAND as a container's PID 1, and drains it before stopping it.");
   app.formatter(std::make_shared<Formatter>());
-  app.get_formatter()->column_width(28);
+  app.get_formatter()->column_width(31);
   declare_options(app);
   app.footer("(*) Repeatable. --drain-delay is also DRAINIT_DRAIN_DELAY, and so on. See drainit(1).");
   return app.help();

@@ -1,30 +1,18 @@
 #include "drainit/cli/invocation.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "drainit/cli/checks.hpp"
 #include "drainit/cli/command_line.hpp"
 #include "drainit/cli/values.hpp"
+#include "drainit/cli/variables.hpp"
 #include "drainit/core/text.hpp"
 
 namespace drainit {
 namespace {
-
-constexpr Duration default_delay = 5s;
-constexpr Duration default_stop_time = 20s;
-
-/// Empty if it is unset.
-std::string_view variable(char** environment, std::string_view name) {
-  for (; *environment != nullptr; ++environment) {
-    if (**environment != name.front()) continue;
-    const std::string_view entry = *environment;
-    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) {
-      return trimmed(entry.substr(name.size() + 1));
-    }
-  }
-  return {};
-}
 
 void apply(Invocation& invocation, const Option& option, std::string_view source, std::string_view value) try {
   if (option.value_name.empty()) {
@@ -43,29 +31,43 @@ void apply(Invocation& invocation, const Option& option, std::string_view source
 }
 
 /// tini's and dumb-init's.
-void apply_inherited_variables(Settings& settings, char** environment) {
-  if (!variable(environment, "TINI_KILL_PROCESS_GROUP").empty()) settings.aim = Aim::group;
-  if (cleaned(variable(environment, "DUMB_INIT_SETSID")) == "0") settings.aim = Aim::child;
+void apply_inherited_variables(Invocation& invocation, char** environment) {
+  Settings& settings = invocation.settings;
+  if (!variable(environment, "TINI_KILL_PROCESS_GROUP").empty()) {
+    settings.aim = Aim::group;
+    invocation.sources.emplace_back("-g", "TINI_KILL_PROCESS_GROUP");
+  }
+  if (cleaned(variable(environment, "DUMB_INIT_SETSID")) == "0") {
+    settings.aim = Aim::child;
+    invocation.sources.emplace_back("--single-child", "DUMB_INIT_SETSID");
+  }
   if (const auto verbosity = to_number<int>(cleaned(variable(environment, "TINI_VERBOSITY")))) {
     settings.log_level = *verbosity < 1 ? LogLevel::error : *verbosity == 1 ? LogLevel::info : LogLevel::debug;
+    invocation.sources.emplace_back(*verbosity < 1 ? "--quiet" : "--verbose", "TINI_VERBOSITY");
   }
-  if (cleaned(variable(environment, "DUMB_INIT_DEBUG")) == "1") settings.log_level = LogLevel::debug;
+  if (cleaned(variable(environment, "DUMB_INIT_DEBUG")) == "1") {
+    settings.log_level = LogLevel::debug;
+    invocation.sources.emplace_back("--verbose", "DUMB_INIT_DEBUG");
+  }
+}
+
+bool reads_variable(const Option& option, const CommandLine& command_line) {
+  const std::string_view name = option.long_name;
+  // A bad variable should not hide the help that explains it, nor fail a probe that has no use for it.
+  if (name.empty() || command_line.has(name) || command_line.has("--help")) return false;
+  if (command_line.has("--probe")) return name == "--ready-port" || name == "--log-format";
+  // DRAINIT_VERSION is how a Dockerfile would pin a release, and no variable should keep a command from running.
+  if (name == "--version" || name == "--help") return false;
+  return *command_line.command == nullptr || (name != "--probe" && name != "--print-config");
 }
 
 void apply_variables(Invocation& invocation, const CommandLine& command_line, char** environment) {
   for (const Option& option : all_options()) {
-    const bool overridden = std::any_of(command_line.given.begin(), command_line.given.end(),
-                                        [&](const auto& given) { return given.first == &option; });
-    // DRAINIT_VERSION is how a Dockerfile would pin a release, and no variable should keep a command from running.
-    const bool replaces_command = option.long_name == "--version" || option.long_name == "--help" ||
-                                  (option.long_name == "--probe" && *command_line.command != nullptr);
-    if (option.long_name.empty() || overridden || replaces_command) continue;
-
-    std::string name = "DRAINIT_" + upper_case(option.long_name.substr(2));
-    std::replace(name.begin(), name.end(), '-', '_');
+    if (!reads_variable(option, command_line)) continue;
+    const std::string name = variable_for(option);
     const std::string_view value = variable(environment, name);
-    // Kubernetes sets X_PORT=tcp://... for a Service named x.
-    if (cleaned(value).empty() || value.starts_with("tcp://")) continue;
+    if (cleaned(value).empty() || is_service_link(value)) continue;
+    invocation.sources.emplace_back(option.name(), name);
     if (option.count != Option::Count::lines) {
       apply(invocation, option, name, value);
       continue;
@@ -77,44 +79,37 @@ void apply_variables(Invocation& invocation, const CommandLine& command_line, ch
   }
 }
 
-Timing timing_of(const Invocation& invocation, char** environment) {
-  // These platforms allow 5 s by default. With a delay, the app would be killed before it saw its signal.
-  const bool short_grace =
-      !variable(environment, "FLY_APP_NAME").empty() || !variable(environment, "NOMAD_ALLOC_ID").empty();
-  Duration delay = short_grace ? 0s : default_delay;
-  if (invocation.deadline) delay = std::min(delay, *invocation.deadline / 2);
-  delay = invocation.delay.value_or(delay);
-
-  const Duration deadline = invocation.deadline.value_or(delay + default_stop_time);
-  if (delay >= deadline) {
-    throw std::runtime_error(
-        fmt::format("--drain-delay (DRAINIT_DRAIN_DELAY) is {} and --deadline (DRAINIT_DEADLINE) is {}, which leaves "
-                    "the app no time "
-                    "to stop. The deadline includes the delay, as in --drain-delay 5s --deadline 25s",
-                    duration_text(delay), duration_text(deadline)));
-  }
-  Timing timing = invocation.settings.timing;
-  timing.delay = delay;
-  timing.deadline = deadline;
-  timing.delay_was_set = invocation.delay.has_value();
-  return timing;
+void apply_platform(Invocation& invocation, char** environment) {
+  invocation.platform = &detect_platform([&](std::string_view marker) {
+    return marker.starts_with('/') ? ::access(std::string(marker).c_str(), F_OK) == 0
+                                   : !variable(environment, marker).empty();
+  });
+  Settings& settings = invocation.settings;
+  const auto leftover_timeout = settings.timing.leftover_timeout;
+  settings.timing = timing_on(*invocation.platform, invocation.delay, invocation.deadline);
+  settings.timing.leftover_timeout = leftover_timeout;
+  settings.platform_signals_all = invocation.platform->signals_all;
 }
 
-void check_ports(const Settings& settings) {
-  for (const RelaySpec& relay : settings.relays) {
-    if (!settings.is_own_port(relay.app_port)) continue;
-    throw std::runtime_error(fmt::format(
-        "--relay {}:{}: drainit itself listens on port {}. The app needs a port of its own, as in --relay 8080:3000",
-        relay.listen.port, relay.app_port, relay.app_port));
-  }
+/// --relay auto is set for a whole fleet, so a PORT that it cannot use keeps no command from running.
+void apply_port_variable(Invocation& invocation, char** environment) {
+  Settings& settings = invocation.settings;
+  const std::string_view text = cleaned(variable(environment, "PORT"));
+  const Port port = settings.port_variable = to_number<Port>(text).value_or(0);
+  if (!invocation.relay_auto || text.empty()) return;
 
-  // drainit's own port always listens, and /readyz would only ask itself.
-  const Port checked = settings.ready_when.address.port;
-  const bool through_relay = settings.ready_when.kind == ReadyWhen::Kind::http && checked != settings.ready_port.port;
-  if (checked != 0 && settings.is_own_port(checked) && !through_relay) {
-    throw std::runtime_error(fmt::format(
-        "--ready-when: port {} is drainit's own. Name the app's port, as in --ready-when tcp:3000", checked));
+  const bool has_relay = std::any_of(settings.relays.begin(), settings.relays.end(), [&](const RelaySpec& relay) {
+    return relay.chosen || relay.listen.port == port || relay.app_port == port;
+  });
+  if (has_relay) return;
+  if (port == 0 || port == settings.ready_port.port) {
+    const char* why = port == 0 ? "not a port from 1 to 65535" : "the port of --ready-port";
+    invocation.warnings.emplace_back("relay_off",
+                                     fmt::format("the relay is off: PORT is '{}', {}", text.substr(0, 100), why));
+    return;
   }
+  settings.relays.push_back({.listen = {"", port}, .chosen = true});
+  settings.relay_is_auto = true;
 }
 
 }  // namespace
@@ -122,11 +117,10 @@ void check_ports(const Settings& settings) {
 Invocation read_invocation(char** argv, char** environment) {
   const CommandLine command_line = split_command_line(argv);
   Invocation invocation;
-  apply_inherited_variables(invocation.settings, environment);
-  // A bad variable should not hide the help that explains it.
-  const bool wants_help = !command_line.given.empty() && command_line.given.back().first->long_name == "--help";
-  if (!wants_help) apply_variables(invocation, command_line, environment);
+  apply_inherited_variables(invocation, environment);
+  apply_variables(invocation, command_line, environment);
   for (const auto& [option, values] : command_line.given) {
+    invocation.sources.emplace_back(option->name(), "command line");
     for (const std::string& value : values) apply(invocation, *option, option->name(), value);
   }
 
@@ -134,31 +128,30 @@ Invocation read_invocation(char** argv, char** environment) {
   if (invocation.task == Task::probe && has_command) {
     throw std::runtime_error("--probe takes no command; use it as in: drainit --probe --ready-port 8081");
   }
-  if (invocation.task != Task::run) return invocation;
-  if (!has_command)
+  if (invocation.task == Task::run && !has_command) {
     throw std::runtime_error("no command given. Usage: drainit [OPTIONS] [--] COMMAND [ARG...]; see drainit --help");
+  }
+  if (invocation.task != Task::run && invocation.task != Task::print_config) return invocation;
+
   invocation.settings.command = command_line.command;
-  invocation.settings.timing = timing_of(invocation, environment);
+  for (std::string& warning : unknown_variable_warnings(environment)) {
+    invocation.warnings.emplace_back("unknown_variable", std::move(warning));
+  }
+  apply_platform(invocation, environment);
+  apply_port_variable(invocation, environment);
   for (const auto& [from, into] : invocation.settings.rewrites) {
     if (into == 0) invocation.settings.drain_on.remove(from);
   }
-  check_ports(invocation.settings);
+  check_settings(invocation.settings);
   return invocation;
 }
 
-Address ready_port_in(std::string command_line) try {
-  std::vector<char*> argv;
-  for (std::size_t at = 0; at < command_line.size();
-       at = std::min(command_line.find('\0', at), command_line.size()) + 1) {
-    argv.push_back(&command_line[at]);
-  }
-  argv.push_back(nullptr);
-  for (const auto& [option, values] : split_command_line(argv.data()).given) {
-    if (option->long_name == "--ready-port") return parse_address(values.back());
-  }
-  return {};
-} catch (const std::runtime_error&) {
-  return {};  // It is some other program.
+bool asks_for_probe(char** argv, char** environment) noexcept try {
+  const OwnArguments own = own_arguments(argv);
+  return std::find(own.words.begin(), own.words.end(), "--probe") != own.words.end() ||
+         (*own.command == nullptr && parse_switch(variable(environment, "DRAINIT_PROBE")));
+} catch (const std::exception&) {
+  return false;
 }
 
 }  // namespace drainit

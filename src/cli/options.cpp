@@ -22,6 +22,29 @@ Duration positive_duration(Value text) {
   return duration;
 }
 
+void add_relay(Invocation& to, Value text) {
+  const std::string word = upper_case(cleaned(text));
+  if (word == "AUTO") {
+    to.relay_auto = true;
+  } else if (word != "NONE") {
+    to.settings.relays.push_back(parse_relay(text));
+  }
+}
+
+int stop_signal(Value text) {
+  const int signal = parse_signal(text);
+  if (signal == SIGSTOP) throw BadValue("SIGSTOP only suspends the app; expected a signal such as TERM or QUIT");
+  return signal;
+}
+
+int drain_signal(Value text) {
+  const int signal = upper_case(cleaned(text)) == "NONE" ? 0 : parse_signal(text);
+  if (signal == SIGSTOP || signal == SIGKILL) {
+    throw BadValue("no app can serve on after that; expected a signal that it handles, such as USR2, or none");
+  }
+  return signal;
+}
+
 // clang-format off
 constexpr auto options = std::to_array<Option>({
     {"", "--drain-delay", "DURATION", "Keep serving this long after the stop signal (5s)",
@@ -36,8 +59,7 @@ constexpr auto options = std::to_array<Option>({
      [](Invocation& to, Value value) { to.settings.ready_when = parse_ready_when(value); }},
     {"", "--probe", "", "Ask the running drainit's /readyz; exit 0 or 1",
      [](Invocation& to, Value) { to.task = Task::probe; }},
-    {"", "--relay", "PORT:APP_PORT", "Relay to the app; move keep-alive clients on (*)",
-     [](Invocation& to, Value value) { to.settings.relays.push_back(parse_relay(value)); }, list},
+    {"", "--relay", "WHAT", "Drain connections: auto, PORT or PORT:APP_PORT (*)", add_relay, list},
     {"", "--client-address", "HOW", "Tell the app who the client is: none, header or proxy",
      [](Invocation& to, Value value) { to.settings.client_address = parse_client_address(value); }},
     {"", "--close-websockets", "DURATION", "After the delay, close WebSockets over this time",
@@ -48,11 +70,9 @@ constexpr auto options = std::to_array<Option>({
        to.settings.drain_on_was_set = true;
      }},
     {"", "--stop-signal", "SIGNAL", "What stops the app (the one received)",
-     [](Invocation& to, Value value) { to.settings.stop_signal = parse_signal(value); }},
+     [](Invocation& to, Value value) { to.settings.stop_signal = stop_signal(value); }},
     {"", "--drain-signal", "SIGNAL", "Tell the app that the drain has begun",
-     [](Invocation& to, Value value) {
-       to.settings.drain_signal = upper_case(cleaned(value)) == "NONE" ? 0 : parse_signal(value);
-     }},
+     [](Invocation& to, Value value) { to.settings.drain_signal = drain_signal(value); }},
     {"", "--on-drain", "CMD", "Run when the drain begins, in order (*)",
      [](Invocation& to, Value value) { to.settings.on_drain.push_back(hook(value)); }, lines},
     {"", "--on-exit", "CMD", "Run once the app is gone, in reverse order (*)",
@@ -74,13 +94,15 @@ constexpr auto options = std::to_array<Option>({
        const auto [from, into] = parse_rewrite(value);
        to.settings.rewrites[from] = into;
      }, list},
-    {"-e", "", "CODE", "Exit with 0 instead of this status (*)",
+    {"-e", "--success-code", "CODE", "Exit with 0 instead of this status (*)",
      [](Invocation& to, Value value) { to.settings.success_codes.set(parse_exit_code(value)); }, list},
     {"-p", "", "SIGNAL", "Receive this when drainit's parent dies",
      [](Invocation& to, Value value) { to.settings.parent_death_signal = parse_signal(value); }},
     {"-w", "", "", "Warn of each orphan reaped",
      [](Invocation& to, Value) { to.settings.warn_on_reap = true; }},
     {"-s", "", "", "Be a subreaper (always on)", [](Invocation&, Value) {}},
+    {"", "--print-config", "", "Print the settings in force, and a stop's timeline",
+     [](Invocation& to, Value) { to.task = Task::print_config; }},
     {"-l", "", "", "Print the licence", [](Invocation& to, Value) { to.task = Task::license; }},
     {"-V", "--version", "", "Print the version", [](Invocation& to, Value) { to.task = Task::version; }},
     {"-h", "--help", "", "Print this help", [](Invocation& to, Value) { to.task = Task::help; }},

@@ -195,8 +195,10 @@ Address parse_address(std::string_view text) {
 }
 
 RelaySpec parse_relay(std::string_view text) {
-  const char* expected = "expected [ADDR:]PORT:APP_PORT, such as 8080:3000 or 0.0.0.0:8080:3000";
+  const char* expected =
+      "expected auto, [ADDR:]PORT or [ADDR:]PORT:APP_PORT, such as 8080, 8080:3000 or [::]:8080:3000";
   text = cleaned(text);
+  if (const auto address = address_from(text)) return {.listen = *address, .chosen = true};
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) throw BadValue(expected);
   return {required(address_from(text.substr(0, colon)), expected),

@@ -26,7 +26,7 @@ void fuzz(std::string_view input) {
   unless_refused([&] { return !parse_signal_list(input).has(SIGKILL); });
   unless_refused([&] { return parse_rewrite(input).second <= last_signal; });
   unless_refused([&] { return parse_address(input).port != 0; });
-  unless_refused([&] { return parse_relay(input).app_port != 0; });
+  unless_refused([&] { return parse_relay(input).chosen == (parse_relay(input).app_port == 0); });
   unless_refused([&] { return parse_ready_when(input).path.find_first_of(white_space) == std::string::npos; });
 
   const std::string shown = printable(input);

@@ -24,6 +24,8 @@ TEST_CASE("bad input gives 125 and its cause, and the command does not start") {
            {"DRAINIT_DEADLINE=x\x1b[2J", {}, "DRAINIT_DEADLINE: bad value 'x\\x1b[2J'"},
            {"A=", {"--ready-port", taken.text}, "--ready-port: cannot listen on port " + taken.text + ": Address"},
            {"A=", {"--relay", taken.text + ":1"}, "--relay: cannot listen on port " + taken.text},
+           {"A=", {"--stop-signal", "STOP"}, "--stop-signal: bad value 'STOP': SIGSTOP only suspends"},
+           {"DRAINIT_DRAIN_SIGNAL=9", {}, "DRAINIT_DRAIN_SIGNAL: bad value '9'"},
            {"A=", {"--ready-port", "192.0.2.77:80"}, "port 80 of 192.0.2.77"}}) {
     const Outcome outcome = run(drainit(options + Words{"echo", "STARTED"}), {.variables = {variable}});
     CHECK(outcome.status == 125);
@@ -36,6 +38,8 @@ TEST_CASE("bad input gives 125 and its cause, and the command does not start") {
 TEST_CASE("-e turns a status into success") {
   CHECK(run(drainit({"-s", "-e", "3", "-e143", "--", "sh", "-c", "kill $$"})).status == 0);
   CHECK(run(drainit({"-e", "3", "sh", "-c", "exit 4"})).status == 4);
+  CHECK(run(drainit({"--success-code", "4", "sh", "-c", "exit 4"})).status == 0);
+  CHECK(run(drainit({"sh", "-c", "exit 4"}), {.variables = {"DRAINIT_SUCCESS_CODE=3,4"}}).status == 0);
 }
 
 TEST_CASE("-r rewrites and drops signals, the stop signal too") {

@@ -6,7 +6,8 @@ namespace {
 
 struct Probed {
   explicit Probed(const std::string& ready_when, const Words& command = {puppet()}, const Words& prefix = {})
-      : init(prefix + drainit({"--ready-port", port.text, "--ready-when", ready_when}) + command) {
+      : init(prefix + drainit({"--drain-delay", "10m", "--ready-port", port.text, "--ready-when", ready_when}) +
+             command) {
     init.await("ready\n");
   }
   [[nodiscard]] Response readiness() const { return get(port, "/readyz"); }
@@ -163,12 +164,16 @@ TEST_CASE("a flood of probes is not a flood on the app") {
   CHECK(app.init.count("checked") <= 6 + (Clock::now() - began) / 250ms);
 }
 
+Outcome probe_beside(int pid) {
+  return run(Words{"nsenter", "-p", "-m", "-t", std::to_string(pid)} + drainit({"--probe"}));
+}
+
 TEST_CASE("--probe asks the running drainit") {
   Probed app("started", {puppet()}, as_pid_1());
   CHECK(run(drainit({"--probe", "--ready-port", app.port.text})).status == 0);
   CHECK(run(drainit({"--probe"}), {.variables = {"DRAINIT_READY_PORT=" + app.port.text}}).status == 0);
   // As a HEALTHCHECK it finds the port in PID 1's options.
-  CHECK(run(Words{"nsenter", "-p", "-m", "-t", std::to_string(app.init.pid())} + drainit({"--probe"})).status == 0);
+  CHECK(probe_beside(app.init.pid()).status == 0);
 
   app.init.signal(SIGTERM);
   app.init.await("draining");
@@ -177,6 +182,36 @@ TEST_CASE("--probe asks the running drainit") {
   CHECK_CONTAINS(draining.output, R"("phase":"draining")");
   CHECK(run(drainit({"--probe", "--ready-port", TestPort().text})).status == 1);
   CHECK_CONTAINS(run(drainit({"--probe"})).output, "DRAINIT_READY_PORT");
+}
+
+TEST_CASE("--probe finds a drainit that is not PID 1, by its options or its variables") {
+  const TestPort port;
+  for (const Words& command :
+       {drainit({"--ready-port", port.text}), Words{"env", "DRAINIT_READY_PORT=" + port.text} + drainit({})}) {
+    Program container(as_pid_1() + Words{"tini", "--"} + command + Words{"--ready-when", "started", puppet()});
+    container.await("ready");
+    CHECK(probe_beside(container.pid()).status == 0);
+  }
+}
+
+TEST_CASE("--probe asks its own container's drainit where containers share their processes") {
+  const Words own_mounts{"unshare", "--mount"};
+  const Probed ready("started", {puppet()}, own_mounts);
+  const Probed not_ready("listening", {puppet()}, own_mounts);
+  CHECK(probe_beside(ready.init.pid()).status == 0);
+  CHECK_CONTAINS(probe_beside(not_ready.init.pid()).output, "does not listen");
+
+  const Probed second("started", {puppet()}, {"nsenter", "-m", "-t", std::to_string(ready.init.pid())});
+  CHECK_CONTAINS(probe_beside(ready.init.pid()).output, "more than one drainit");
+}
+
+TEST_CASE("--probe exits only with 0 or 1") {
+  for (const Words& rest : std::vector<Words>{{}, {"--ready-port", "http"}, {"--no-such-option"}, {"true"}}) {
+    CHECK(run(drainit({"--probe"}) + rest).status == 1);
+  }
+  CHECK(run(drainit({}), {.variables = {"DRAINIT_PROBE=1"}}).status == 1);
+  const Probed app("started");
+  CHECK(run(drainit({"--probe", "--ready-port", app.port.text}), {.variables = {"DRAINIT_DEADLINE=bad"}}).status == 0);
 }
 
 }  // namespace

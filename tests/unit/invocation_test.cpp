@@ -74,5 +74,31 @@ TEST_CASE("ports that would lead back to drainit are refused") {
   CHECK_THROWS(settings_for({"--ready-port", "81", "--ready-when", "http://localhost:81/"}));
 }
 
+TEST_CASE("--relay auto takes PORT, unless another relay has a use for it") {
+  const auto chosen_ports = [](const std::string& relays) {
+    std::vector<int> ports;
+    for (const RelaySpec& relay : settings_for({}, {"DRAINIT_RELAY=" + relays, "PORT=8080"}).relays) {
+      if (relay.chosen) ports.push_back(relay.listen.port);
+    }
+    return ports;
+  };
+  CHECK(chosen_ports("auto") == std::vector{8080});
+  CHECK(chosen_ports("auto auto 90:91") == std::vector{8080});
+  CHECK(chosen_ports("auto,3000") == std::vector{3000});
+  CHECK(chosen_ports("auto,80:8080").empty());
+  CHECK(chosen_ports("8080:3000,auto").empty());
+  CHECK(settings_for({"--relay", "none"}, {"DRAINIT_RELAY=auto", "PORT=8080"}).relays.empty());
+}
+
+TEST_CASE("settings that cannot work together are refused") {
+  CHECK_THROWS_WITH(settings_for({"--relay", "80,81"}), doctest::Contains("only one PORT"));
+  CHECK_THROWS_WITH(settings_for({"--relay", "80", "--ready-port", "80"}), doctest::Contains("--ready-port"));
+  CHECK_THROWS(settings_for({"--relay", "80:1,127.0.0.1:80:2"}));
+  CHECK_THROWS(settings_for({"--relay", "80,81:80"}));
+  CHECK_THROWS_WITH(settings_for({"-r", "TERM:STOP"}), doctest::Contains("only suspend"));
+  CHECK_NOTHROW(
+      settings_for({"--relay", "127.0.0.1:80:1,127.0.0.2:80:2", "-r", "TSTP:STOP", "--drain-signal", "TSTP"}));
+}
+
 }  // namespace
 }  // namespace drainit::test

@@ -61,7 +61,12 @@ TEST_CASE("addresses") {
 
   const RelaySpec relay = parse_relay("[::]:8080:3000");
   CHECK(std::tuple(relay.listen.host, relay.listen.port, relay.app_port) == std::tuple("::", 8080, 3000));
-  for (const char* text : {"8080", "8080:", "8080:localhost:3000"}) CHECK_THROWS_AS(parse_relay(text), BadValue);
+  CHECK_FALSE(relay.chosen);
+  for (const char* text : {"8080", "'8080'", "127.0.0.1:8080", "[::1]:8080"}) {
+    CHECK(parse_relay(text).chosen);
+    CHECK(parse_relay(text).listen.port == 8080);
+  }
+  for (const char* text : {"0", "8080:", "8080:0", "8080:localhost:3000"}) CHECK_THROWS_AS(parse_relay(text), BadValue);
 }
 
 TEST_CASE("--ready-when") {

@@ -7,7 +7,7 @@ namespace drainit {
 /// Reads and checks everything. Throws std::runtime_error with a message for the user.
 Invocation read_invocation(char** argv, char** environment);
 
-/// The probe port in a running drainit's command line, as /proc gives it. Port 0 if there is none.
-Address ready_port_in(std::string command_line);
+/// Whether this is --probe, whatever else is wrong with it.
+bool asks_for_probe(char** argv, char** environment) noexcept;
 
 }  // namespace drainit

@@ -4,12 +4,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "drainit/core/platform.hpp"
 #include "drainit/core/settings.hpp"
 
 namespace drainit {
 
-enum class Task { run, probe, help, version, license };
+enum class Task { run, probe, print_config, help, version, license };
 
 /// What the command line and the environment ask for.
 struct Invocation {
@@ -18,6 +21,11 @@ struct Invocation {
   // As given. Each has a default that depends on the other.
   std::optional<Duration> delay;
   std::optional<Duration> deadline;
+  bool relay_auto = false;  ///< Whether or not PORT gives it anything to relay.
+
+  const Platform* platform = nullptr;
+  std::vector<std::pair<std::string_view, std::string>> sources;   ///< An option, and what set it. The last wins.
+  std::vector<std::pair<std::string_view, std::string>> warnings;  ///< An event for the log, and its message.
 };
 
 struct Option {

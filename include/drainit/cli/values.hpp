@@ -32,7 +32,7 @@ ClientAddress parse_client_address(std::string_view text);
 
 /// [ADDR:]PORT
 Address parse_address(std::string_view text);
-/// [ADDR:]PORT:APP_PORT
+/// [ADDR:]PORT[:APP_PORT]
 RelaySpec parse_relay(std::string_view text);
 ReadyWhen parse_ready_when(std::string_view text);
 

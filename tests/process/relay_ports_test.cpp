@@ -1,0 +1,191 @@
+// Which ports the relay takes, when they accept, and what the app finds in PORT.
+#include "support/check.hpp"
+#include "support/listeners.hpp"
+
+namespace drainit::test {
+namespace {
+
+const std::string on_given_port = "listen,127.0.0.1,env";
+
+/// An app behind `--relay auto`, unless the variables say otherwise. It has started, and has told its PORT.
+struct Fronted {
+  Fronted(const TestPort& front, const Words& command, const Words& variables = {}, const Words& prefix = {})
+      : init(prefix + drainit({"--ready-port", probes.text}) + command,
+             {.variables = Words{"DRAINIT_RELAY=auto", "DRAINIT_DRAIN_DELAY=0", "PORT=" + front.text} + variables}) {
+    init.await(";\n");
+  }
+  std::string given_port() { return std::to_string(static_cast<int>(number_after(init.output(), "PORT="))); }
+  [[nodiscard]] Response readiness() const { return get(probes, "/readyz"); }
+  void next_step() {
+    const int before = init.count("listening\n");
+    init.signal(SIGUSR2);
+    init.await("listening\n", before + 1);
+  }
+
+  TestPort probes;
+  Program init;
+};
+
+TEST_CASE("in each form of --relay, the port accepts only once the app listens on the one in PORT") {
+  const TestPort front;
+  const TestPort back;
+  // Each round also binds the port over the closed connections of the one before.
+  for (const Words& variables : std::vector<Words>{{},
+                                                   {"DRAINIT_RELAY= Auto\r", "PORT=\"" + front.text + "\"\r"},
+                                                   {"DRAINIT_RELAY=" + front.text, "PORT="},
+                                                   {"DRAINIT_RELAY=auto,127.0.0.1:" + front.text, "PORT=1"},
+                                                   {"DRAINIT_RELAY=" + front.text + ":" + back.text}}) {
+    CAPTURE(variables.empty() ? "" : variables[0]);
+    Fronted app(front, listener({"wait", on_given_port}), variables);
+    CHECK(app.given_port() != front.text);
+    CHECK(app.readiness().status == 503);
+    CHECK_FALSE(Connection(front).connected());
+    app.next_step();
+    await_listener(front);  // With no probe to prompt it.
+    CHECK(get(front, "/").body == app.given_port());
+    CHECK(app.init.count("drainit:") == 0);
+    CHECK(app.init.stop() == 143);
+  }
+}
+
+TEST_CASE("the relay's port is open before /readyz says 200, whatever is checked") {
+  for (const std::string kind : {"listening", "started", "tcp:", "http://127.0.0.1:"}) {
+    CAPTURE(kind);
+    const TestPort front;
+    Fronted app(front, listener({"wait", on_given_port}),
+                {"DRAINIT_READY_WHEN=" + kind + (kind.ends_with(':') ? front.text : "")});
+    CHECK(app.readiness().status == (kind == "started" ? 200 : 503));
+    app.next_step();
+    await_status(app.probes, "/readyz", 200);
+    CHECK(listens(front));
+  }
+}
+
+TEST_CASE("an app that ignores PORT keeps the public port and turns ready, and one line says so") {
+  for (const char* host : {"0.0.0.0", "127.0.0.1", "::", "::1"}) {
+    for (const char* reuse : {"", ",reuse"}) {
+      const TestPort front;
+      const std::string step = std::string("listen,") + host + "," + front.text + reuse;
+      CAPTURE(step);
+      Fronted app(front, listener({"wait", step}), {"DRAINIT_ON_EXIT=echo hook has $PORT"});
+      app.next_step();
+      app.init.await("the relay is off: the app listens on port " + front.text + " itself");
+      CHECK(app.readiness().status == 200);
+      CHECK(get(front, "/", contains(host, ":") ? "::1" : "127.0.0.1").body == front.text);
+      CHECK(app.init.count("drainit:") == 1);
+      app.init.stop();
+      CHECK(app.init.printed("hook has " + front.text));
+    }
+  }
+}
+
+TEST_CASE("auto relays nothing, and leaves PORT alone, where it has no port to take") {
+  const TestPort taken;
+  const TestPort probes;
+  const Server neighbour(taken);
+  for (const auto& [port, line] :
+       std::vector<std::pair<std::string, std::string>>{{"", ""},
+                                                        {"\"\"", ""},
+                                                        {"0", "PORT is '0', not a port"},
+                                                        {"70000", "PORT is '70000', not a port"},
+                                                        {"/run/app.sock", "PORT is '/run/app.sock', not a port"},
+                                                        {probes.text, "the port of --ready-port"},
+                                                        {taken.text, "cannot listen on port " + taken.text}}) {
+    const Outcome outcome = run(drainit({"--relay", "auto", "--ready-port", probes.text, "printenv", "PORT"}),
+                                {.variables = {"PORT=" + port}});
+    CHECK(outcome.status == 0);
+    CHECK(outcome.output.ends_with(line.empty() ? port + "\n" : "\n" + port + "\n"));
+    CHECK(contains(outcome.output, "the relay is off") == !line.empty());
+    CHECK_CONTAINS(outcome.output, line);
+  }
+  CHECK(run(drainit({"--relay", "auto", "printenv", "PORT"})).status == 1);
+}
+
+TEST_CASE("a port that was named is refused if it is in use, or reserved by another drainit") {
+  const TestPort taken;
+  const TestPort reserved;
+  const Server neighbour(taken);
+  const Fronted waiting(reserved, listener({}), {"DRAINIT_RELAY=" + reserved.text + ":1"});
+  for (const std::string& relay : {taken.text, reserved.text, reserved.text + ":2"}) {
+    const Outcome outcome = run(drainit({"--relay", relay, "echo", "STARTED"}));
+    CHECK(outcome.status == 125);
+    CHECK_CONTAINS(outcome.output, "Address");
+    CHECK_FALSE(contains(outcome.output, "STARTED"));
+  }
+}
+
+TEST_CASE("a worker with the same PORT as the server beside it takes neither of its ports") {
+  const TestPort front;
+  Fronted worker(front, listener({}));
+  Fronted server(front, listener({"wait", on_given_port}));
+  CHECK(worker.given_port() != server.given_port());
+  server.next_step();
+  CHECK(server.readiness().status == 200);
+  CHECK(worker.readiness().status == 503);
+  CHECK(get(front, "/").body == server.given_port());
+  CHECK(worker.init.count("drainit:") == 0);
+}
+
+TEST_CASE("the app's port is not one that outgoing connections could take") {
+  for (const auto& [first, last] : {std::pair{32768, 60999}, {1024, 60999}, {10000, 65535}}) {
+    const std::string range = std::to_string(first) + " " + std::to_string(last);
+    const Outcome outcome =
+        run(Words{"unshare", "--net"} + after("echo " + range + " >/proc/sys/net/ipv4/ip_local_port_range") +
+            drainit({"--relay", "8080", "printenv", "PORT"}));
+    const int port = std::stoi(outcome.output);
+    CHECK_MESSAGE(((port >= 1024 && port < first) || port > last), port, " for ", range);
+  }
+}
+
+TEST_CASE("while something else holds the public port the app is not ready, and then it gets its relay") {
+  const TestPort front;
+  Fronted app(front, listener({"wait", on_given_port}));
+  {
+    const Server intruder(front);
+    app.next_step();
+    CHECK_CONTAINS(app.readiness().body, "cannot listen on port " + front.text);
+  }
+  await_status(app.probes, "/readyz", 200);
+  CHECK(get(front, "/").body == app.given_port());
+  CHECK(app.init.count("drainit:") == 1);
+}
+
+TEST_CASE("an app that first listens during the drain is relayed, and one that does so after it is not") {
+  const TestPort front;
+  SUBCASE("during") {
+    Fronted app(front, listener({"wait", on_given_port}), {"DRAINIT_DRAIN_DELAY=10m"});
+    app.init.signal(SIGTERM);
+    app.init.await("draining");
+    app.next_step();
+    await_listener(front);
+    CHECK_CONTAINS(get(front, "/").head, "Connection: close");
+  }
+  SUBCASE("after") {
+    Fronted app(front, listener({"wait", on_given_port}), {"DRAINIT_STOP_SIGNAL=USR2"});
+    app.init.signal(SIGTERM);
+    app.init.await("listening\n");
+    CHECK(app.readiness().status == 503);
+    run({"sleep", "0.1"});
+    CHECK_FALSE(listens(front));
+  }
+}
+
+TEST_CASE("hooks find the app in PORT") {
+  const TestPort front;
+  Fronted app(front, listener({on_given_port}), {"DRAINIT_ON_DRAIN=echo hook reached $(curl -s 127.0.0.1:$PORT)"});
+  await_listener(front);
+  app.init.stop();
+  CHECK_CONTAINS(app.init.output(), "hook reached " + app.given_port());
+}
+
+TEST_CASE("without /proc, auto works whether or not the app reads PORT" * needs_plain_build()) {
+  for (const bool reads_port : {true, false}) {
+    const TestPort front;
+    Fronted app(front, listener({reads_port ? on_given_port : "listen,::," + front.text}), {}, without_proc());
+    await_status(app.probes, "/readyz", 200);
+    CHECK(get(front, "/").body == (reads_port ? app.given_port() : front.text));
+  }
+}
+
+}  // namespace
+}  // namespace drainit::test
