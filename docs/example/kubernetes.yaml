@@ -34,8 +34,15 @@ spec:
             httpGet: {path: /readyz, port: probes}
             periodSeconds: 2
             failureThreshold: 2
+          # The relay's port accepts only once the app listens.
+          startupProbe:
+            tcpSocket: {port: http}
+            periodSeconds: 1
+            failureThreshold: 60
+          # This asks the app itself, since drainit's /livez answers even while the app hangs.
           livenessProbe:
-            httpGet: {path: /livez, port: probes}
+            httpGet: {path: /, port: http}
+            timeoutSeconds: 5
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false
