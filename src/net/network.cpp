@@ -34,7 +34,7 @@ struct Network::Parts {
   const Settings* settings;
   Fd signal_fd;
   BoundPort probe_port;
-  std::vector<BoundPort> reserved_ports;  ///< One for each relay.
+  std::vector<Fd> reserved_ports;  ///< One for each relay.
 
   Loop loop;
   std::optional<asio::posix::basic_stream_descriptor<asio::io_context::executor_type>> signals;
@@ -48,7 +48,7 @@ struct Network::Parts {
 Network::Network(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {
   if (settings.ready_port.port != 0) parts_->probe_port = open_port(settings.ready_port, "--ready-port");
   for (const RelaySpec& relay : settings.relays) {
-    parts_->reserved_ports.push_back(relay.chosen ? BoundPort{} : reserve_port(relay.listen, "--relay"));
+    parts_->reserved_ports.push_back(relay.chosen ? Fd{} : reserve_port(relay.listen, "--relay"));
   }
 }
 
@@ -56,7 +56,7 @@ Network::~Network() = default;
 
 std::vector<int> Network::descriptors() const {
   std::vector<int> all{parts_->signal_fd.get(), parts_->probe_port.fd.get(), parts_->settings->app_port_claim};
-  for (const BoundPort& port : parts_->reserved_ports) all.push_back(port.fd.get());
+  for (const Fd& port : parts_->reserved_ports) all.push_back(port.get());
   return all;
 }
 

@@ -38,27 +38,23 @@ BoundPort bind_address(const Address& address, bool reuse) {
 
 }  // namespace
 
-BoundPort reserve_port(const Address& address, std::string_view option) {
-  // SO_REUSEADDR lets others bind the port until this socket listens, so it is used only to get past the closed
-  // connections of an earlier run.
-  BoundPort port = bind_address(address, false);
-  if (!port.fd) port = bind_address(address, true);
+BoundPort open_port(const Address& address, std::string_view option) {
+  BoundPort port = bind_address(address, true);
   if (!port.fd) throw_cannot_listen(address, option);
-  return port;
-}
-
-void start_listening(const BoundPort& port, const Address& address, std::string_view option) {
-  // Accepted sockets inherit these. Without the first, their remains would keep the next run from the port.
-  set_option(port.fd.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  // Accepted sockets inherit these two.
   set_option(port.fd.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(port.fd.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   if (::listen(port.fd.get(), longest_backlog) != 0) throw_cannot_listen(address, option);
+  return port;
 }
 
-BoundPort open_port(const Address& address, std::string_view option) {
-  BoundPort port = reserve_port(address, option);
-  start_listening(port, address, option);
-  return port;
+Fd reserve_port(const Address& address, std::string_view option) {
+  // With SO_REUSEADDR others can bind the port too, so that is only for getting past the closed connections of an
+  // earlier run.
+  BoundPort port = bind_address(address, false);
+  if (!port.fd) port = bind_address(address, true);
+  if (!port.fd) throw_cannot_listen(address, option);
+  return std::move(port.fd);
 }
 
 bool port_is_unused(Port port) {

@@ -16,12 +16,12 @@ constexpr Duration time_after_failed_look = 1s;
 
 }  // namespace
 
-RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<BoundPort> reserved)
+RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved)
     : scanner_(&scanner), alarm_(loop, [this] { look(); }), cpu_(scanner) {
   for (std::size_t at = 0; at < reserved.size(); ++at) {
     Entry& entry = entries_.emplace_back();
     entry.relay = &scanner.settings().relays[at];
-    entry.port = std::move(reserved[at]);
+    entry.reservation = std::move(reserved[at]);
     entry.check.emplace(loop, Address{"", entry.relay->app_port}, "", connect_time,
                         [this, &entry](const std::string& problem, std::string_view /*body*/) {
                           if (problem.empty()) app_listens_on(entry.relay->app_port);
@@ -85,8 +85,8 @@ void RelayPorts::app_listens_on(Port port) {
 }
 
 void RelayPorts::open(Entry& entry) try {
-  if (!entry.port.fd) entry.port = reserve_port(entry.relay->listen, "--relay");
-  start_listening(entry.port, entry.relay->listen, "--relay");
+  entry.reservation = {};
+  entry.port = open_port(entry.relay->listen, "--relay");
   entry.state = State::opened;
   entry.problem.clear();
 } catch (const std::system_error& error) {
@@ -97,8 +97,7 @@ void RelayPorts::open(Entry& entry) try {
 void RelayPorts::enter(Phase phase) {
   if (phase == Phase::draining) return look();
   for (Entry& entry : entries_) {
-    entry.state = State::done;
-    entry.port = {};
+    if (entry.state == State::waiting) entry.state = State::done;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "support/check.hpp"
+#include "support/listeners.hpp"
 #include "support/servers.hpp"
 
 namespace drainit::test {
@@ -29,6 +30,7 @@ struct Scripted : Relayed {
   explicit Scripted(const std::string& delay = "10m", const Words& prefix = {})
       : Relayed({"--drain-delay", delay, puppet(), "stubborn"}, {}, prefix), server(back) {
     init.await("ready");
+    await_listener(front);
   }
   void drain() {
     init.signal(SIGTERM);
@@ -113,6 +115,7 @@ TEST_CASE("a request that never ends holds the drain only halfway to the deadlin
   Relayed relay({"--drain-delay", "0", "--deadline", "2s", puppet()});
   Server server(relay.back);
   relay.init.await("ready");
+  await_listener(relay.front);
   Connection client(relay.front);
   client.send(get_request);
   Connection app = server.accept();
@@ -142,6 +145,7 @@ TEST_CASE("a client waits while the app's backlog is full") {
   Relayed relay({puppet()});
   Server server(relay.back, 0);
   relay.init.await("ready");
+  await_listener(relay.front);
   const Connection first(relay.back);
   Connection client(relay.front);
   client.send(get_request);
@@ -203,6 +207,7 @@ TEST_CASE("what the app sent is delivered after it has exited") {
       "() => process.exit(3)))).listen(process.env.PORT, () => console.log('up'))";
   Relayed relay({"--on-exit", "echo gone", "node", "-e", app});
   relay.init.await("up");
+  await_listener(relay.front);
   Connection client(relay.front);
   client.send(get_request);
   relay.init.await("gone");
@@ -229,6 +234,7 @@ TEST_CASE("a remote client never looks like loopback") {
   const auto peer_seen = [](const std::string& app_host, const std::string& dialled) {
     Relayed relay({"node", "bare.js"}, {"HOST=" + app_host});
     relay.init.await("app listening");
+    await_listener(relay.front);
     const Response response = get(relay.front, "/peer", dialled);
     if (response.status == 0) relay.init.await("must not look like loopback");
     return response.body;
@@ -275,6 +281,7 @@ TEST_CASE("curl, fetch, hey and wrk work with Express, Fastify, gunicorn and ngi
 TEST_CASE("a WebSocket stays open through the drain, until the app goes") {
   Relayed relay({"--drain-delay", "0", "--stop-signal", "WINCH", "node", "bare.js"});
   relay.init.await("app listening");
+  await_listener(relay.front);
   Program client({"node", "client.js", "websocket", relay.front.text});
   client.await("echo hello");
   relay.init.signal(SIGTERM);
@@ -294,6 +301,7 @@ TEST_CASE("TLS is tunnelled") {
               .status == 0);
   Relayed relay({"node", "bare.js"}, {"PEM=" + pem});
   relay.init.await("app listening");
+  await_listener(relay.front);
   CHECK(run({"curl", "-s", "--cacert", pem, "-d", "secret", "https://localhost:" + relay.front.text}).output ==
         "secret");
 }

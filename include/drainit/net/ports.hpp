@@ -1,4 +1,4 @@
-// Taking ports. Binding and listening are two steps, because a relay's port refuses clients until the app listens.
+// Taking ports.
 #pragma once
 
 #include <string_view>
@@ -7,12 +7,11 @@
 
 namespace drainit {
 
-/// Binds a socket that refuses connections and keeps others from the port. Throws std::system_error with a message
-/// that names `option`, as do the next two.
-BoundPort reserve_port(const Address& address, std::string_view option);
-void start_listening(const BoundPort& port, const Address& address, std::string_view option);
-/// Both steps at once.
+/// Listens on a port. Throws std::system_error with a message that names `option`.
 BoundPort open_port(const Address& address, std::string_view option);
+
+/// Keeps others from a port, which refuses connections. Close the result before `open_port`. Throws as that does.
+Fd reserve_port(const Address& address, std::string_view option);
 
 /// Whether an app could bind `port` on every address, with or without SO_REUSEADDR.
 bool port_is_unused(Port port);

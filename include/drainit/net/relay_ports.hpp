@@ -25,7 +25,7 @@ public:
   };
 
   /// `reserved` has an entry for each relay in the settings.
-  RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<BoundPort> reserved);
+  RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved);
 
   void look();
   void app_listens_on(Port port);
@@ -42,6 +42,7 @@ private:
 
   struct Entry {
     const RelaySpec* relay = nullptr;
+    Fd reservation;
     BoundPort port;
     State state = State::waiting;
     std::optional<PortCheck> check;   ///< For where the kernel does not tell who listens.
