@@ -79,11 +79,16 @@ void apply_variables(Invocation& invocation, const CommandLine& command_line, ch
   }
 }
 
+bool has_marker(char** environment, std::string_view marker) {
+  if (marker.starts_with('/')) return ::access(std::string(marker).c_str(), F_OK) == 0;
+  if (!marker.ends_with('*')) return !variable(environment, marker).empty();
+  marker.remove_suffix(1);
+  while (*environment != nullptr && !std::string_view(*environment).starts_with(marker)) ++environment;
+  return *environment != nullptr;
+}
+
 void apply_platform(Invocation& invocation, char** environment) {
-  invocation.platform = &detect_platform([&](std::string_view marker) {
-    return marker.starts_with('/') ? ::access(std::string(marker).c_str(), F_OK) == 0
-                                   : !variable(environment, marker).empty();
-  });
+  invocation.platform = &detect_platform([&](std::string_view marker) { return has_marker(environment, marker); });
   Settings& settings = invocation.settings;
   const auto leftover_timeout = settings.timing.leftover_timeout;
   settings.timing = timing_on(*invocation.platform, invocation.delay, invocation.deadline);

@@ -7,8 +7,9 @@ namespace {
 
 constexpr Duration default_stop_time = 20s;
 
-// The order matters. Any of these may run on Docker or CRI-O and so have their files, and Knative sets K_SERVICE in a
-// Kubernetes pod. Fly and Nomad leave no time for a delay, and Cloud Run unroutes an instance before it signals.
+// The order matters. Any of these may run on Docker or CRI-O and so have their files, Knative sets K_SERVICE in a
+// Kubernetes pod, and Dokku sets DYNO though it signals only PID 1.
+// Fly and Nomad leave no time for a delay, and Cloud Run unroutes an instance before it signals.
 // clang-format off
 constexpr auto platforms = std::to_array<Platform>({
     // Name        Marker                           Grace Delay
@@ -20,6 +21,7 @@ constexpr auto platforms = std::to_array<Platform>({
     {"Cloud Run",  "K_SERVICE",                     10s,  0s},
     {"Cloud Run",  "CLOUD_RUN_JOB",                 10s,  0s},
     {"Cloud Run",  "CLOUD_RUN_WORKER_POOL",         10s,  0s},
+    {"Dokku",      "DOKKU_*",                       10s,  5s},
     {"Heroku",     "DYNO",                          30s,  5s, true},
     {"podman",     "/run/.containerenv",            10s,  5s},
     {"Docker",     "/.dockerenv",                   10s,  5s},

@@ -32,6 +32,11 @@ TEST_CASE("the delay and the deadline give each other their defaults") {
   CHECK_THROWS_WITH(timing_for({"--drain-delay", "5", "--deadline", "5"}), doctest::Contains("--deadline"));
 }
 
+TEST_CASE("Heroku signals every process, and Dokku only looks like it") {
+  CHECK(settings_for({}, {"DYNO=web.1"}).platform_signals_all);
+  CHECK_FALSE(settings_for({}, {"DYNO=web.1", "DOKKU_APP_TYPE=dockerfile"}).platform_signals_all);
+}
+
 TEST_CASE("the command line wins over a variable, even a bad one") {
   CHECK(timing_for({}, {"DRAINIT_DRAIN_DELAY=1s\r"}).first == 1s);
   CHECK(timing_for({"--drain-delay", "3", "--drain-delay", "2"}, {"DRAINIT_DRAIN_DELAY=bad"}).first == 2s);

@@ -12,7 +12,7 @@ namespace drainit {
 
 struct Platform {
   std::string_view name;
-  std::string_view marker;   ///< A variable that it sets, or the path of a file that it makes.
+  std::string_view marker;   ///< A variable that it sets, where * stands for any ending, or a file that it makes.
   Duration grace;            ///< From its stop signal to its SIGKILL.
   Duration delay;            ///< drainit's default there.
   bool signals_all = false;  ///< It sends SIGTERM to every process.
