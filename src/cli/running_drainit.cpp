@@ -41,7 +41,7 @@ bool is_drainit_in_this_container(Pid pid) {
   const Pid self = ::getpid();
   const bool is_drainit =
       first_line(pid, "comm").starts_with("drainit") || proc::program_of(pid) == proc::program_of(self);
-  return pid != self && (is_drainit || pid == 1) && first_line(pid, "mountinfo") == first_line(self, "mountinfo");
+  return pid != self && is_drainit && first_line(pid, "mountinfo") == first_line(self, "mountinfo");
 }
 
 /// Port 0 if it has none, or is some other program.
@@ -57,15 +57,14 @@ Address ready_port_of(Pid pid) try {
 Address running_ready_port() {
   Address found;
   bool several = false;
-  bool is_pid_1 = false;
   proc::for_each_number(Fd{::open("/proc", O_RDONLY | O_CLOEXEC)}, [&](Pid pid, const char* /*name*/) {
-    const Address address = !is_pid_1 && is_drainit_in_this_container(pid) ? ready_port_of(pid) : Address{};
+    const Address address = is_drainit_in_this_container(pid) ? ready_port_of(pid) : Address{};
     if (address.port == 0) return;
     several = several || (found.port != 0 && found.port != address.port);
-    is_pid_1 = pid == 1;
     found = address;
   });
-  if (found.port != 0 && !several) return found;
+  if (found.port == 0 || several) found = ready_port_of(1);
+  if (found.port != 0) return found;
   throw std::runtime_error(std::string("--probe needs the port, as it found ") + (several ? "more than one" : "no") +
                            " drainit that serves probes: give --ready-port 8081, or set DRAINIT_READY_PORT");
 }

@@ -31,8 +31,7 @@ RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd
 }
 
 bool RelayPorts::waiting() const {
-  return std::any_of(entries_.begin(), entries_.end(),
-                     [](const Entry& entry) { return entry.state == State::waiting; });
+  return std::any_of(entries_.begin(), entries_.end(), [](const Entry& entry) { return entry.waiting; });
 }
 
 void RelayPorts::look() {
@@ -40,10 +39,11 @@ void RelayPorts::look() {
   const Time now = Clock::now();
   alarm_.set(now + time_after_failed_look);
   const auto sockets = listening_sockets();
+  kernel_tells_ = sockets.has_value();
   // Where only /proc tells, a look takes milliseconds, which the app needs more.
   const Duration least_interval = 2 * (Clock::now() - now);
   for (Entry& entry : entries_) {
-    if (entry.state != State::waiting) continue;
+    if (!entry.waiting) continue;
     if (sockets) {
       look_for_app(entry, *sockets);
     } else if (!entry.check->running()) {
@@ -59,13 +59,16 @@ void RelayPorts::look() {
 void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
   const RelaySpec& relay = *entry.relay;
   if (relay.chosen && app_took_port(entry, sockets)) {
-    entry.state = State::done;
+    entry.waiting = false;
     entry.problem.clear();
     set_port_variable(relay.listen.port);  // For hooks.
     log::warning("relay_off", "the relay is off: the app listens on port {} itself, though it was given {} in PORT",
                  relay.listen.port, relay.app_port);
   } else if (find_port(sockets, relay.app_port) != nullptr) {
-    open(entry);
+    const bool exposed = std::any_of(sockets.begin(), sockets.end(), [&](const ListeningSocket& socket) {
+      return socket.port == relay.app_port && !socket.on_localhost;
+    });
+    open(entry, !exposed && relay.chosen && scanner_->settings().relay_is_auto);
   }
 }
 
@@ -80,14 +83,19 @@ bool RelayPorts::app_took_port(Entry& entry, const ListeningSockets& sockets) {
 
 void RelayPorts::app_listens_on(Port port) {
   for (Entry& entry : entries_) {
-    if (entry.state == State::waiting && entry.relay->app_port == port) open(entry);
+    if (!kernel_tells_ && entry.waiting && entry.relay->app_port == port) open(entry, false);
   }
 }
 
-void RelayPorts::open(Entry& entry) try {
+void RelayPorts::open(Entry& entry, bool on_localhost) try {
+  const RelaySpec& relay = *entry.relay;
+  const auto listen_on = [&](const std::string& host) {
+    opened_.push_back({open_port({host, relay.listen.port}, "--relay"), relay.app_port});
+  };
   entry.reservation = {};
-  entry.port = open_port(entry.relay->listen, "--relay");
-  entry.state = State::opened;
+  listen_on(on_localhost ? "127.0.0.1" : relay.listen.host);
+  if (on_localhost) attempt([&] { listen_on("::1"); });  // There may be no IPv6.
+  entry.waiting = false;
   entry.problem.clear();
 } catch (const std::system_error& error) {
   if (entry.problem.empty()) log::warning("not_ready", "not ready: {}", error.what());
@@ -96,18 +104,14 @@ void RelayPorts::open(Entry& entry) try {
 
 void RelayPorts::enter(Phase phase) {
   if (phase == Phase::draining) return look();
-  for (Entry& entry : entries_) {
-    if (entry.state == State::waiting) entry.state = State::done;
-  }
+  for (Entry& entry : entries_) entry.waiting = false;
 }
 
 std::optional<RelayPorts::Opened> RelayPorts::take_opened() {
-  for (Entry& entry : entries_) {
-    if (entry.state != State::opened) continue;
-    entry.state = State::done;
-    return Opened{std::move(entry.port), entry.relay->app_port};
-  }
-  return std::nullopt;
+  if (opened_.empty()) return std::nullopt;
+  Opened last = std::move(opened_.back());
+  opened_.pop_back();
+  return last;
 }
 
 std::string RelayPorts::problem() const {

@@ -79,6 +79,22 @@ TEST_CASE("an app that ignores PORT keeps the public port and turns ready, and o
   }
 }
 
+TEST_CASE("auto does not expose an app that listens only on localhost, though a port that was named does") {
+  const auto reachable_from_outside = [](const std::string& app_host, bool named) {
+    const TestPort front;
+    const Fronted app(front, listener({"listen," + app_host + ",env"}),
+                      {"DRAINIT_RELAY=" + (named ? front.text : "auto")});
+    await_status(app.probes, "/readyz", 200);
+    CHECK(get(front, "/", "127.0.0.1").status == 200);
+    CHECK(get(front, "/", "::1").status == 200);
+    // Only a socket on every address takes connections to this one.
+    return Connection(front, "127.0.0.2").connected();
+  };
+  for (const char* host : {"127.0.0.1", "::1", "::ffff:127.0.0.1"}) CHECK_FALSE(reachable_from_outside(host, false));
+  for (const char* host : {"0.0.0.0", "::"}) CHECK(reachable_from_outside(host, false));
+  CHECK(reachable_from_outside("127.0.0.1", true));
+}
+
 TEST_CASE("auto relays nothing, and leaves PORT alone, where it has no port to take") {
   const TestPort taken;
   const TestPort probes;

@@ -16,7 +16,8 @@ namespace drainit {
 ///
 /// It looks for the app at the pace of `look_interval`, and whenever readiness is judged. Until then, the port of
 /// `--relay 8080:3000` is reserved. That of `--relay auto` or `--relay 8080` is left free, and if the app takes it,
-/// that relay is off for good.
+/// that relay is off for good. Nobody asked `--relay auto` to expose an app that listens only on localhost, so it
+/// then does the same.
 class RelayPorts {
 public:
   struct Opened {
@@ -28,6 +29,7 @@ public:
   RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved);
 
   void look();
+  /// A connection to `port` has succeeded, which counts where the kernel does not tell who listens.
   void app_listens_on(Port port);
   /// A port may still open during the drain, but not after it.
   void enter(Phase phase);
@@ -38,13 +40,10 @@ public:
   [[nodiscard]] std::string problem() const;
 
 private:
-  enum class State { waiting, opened, done };
-
   struct Entry {
     const RelaySpec* relay = nullptr;
     Fd reservation;
-    BoundPort port;
-    State state = State::waiting;
+    bool waiting = true;
     std::optional<PortCheck> check;   ///< For where the kernel does not tell who listens.
     std::uint64_t foreign_inode = 0;  ///< A socket on the relay's port that is known not to be the app's.
     std::string problem;
@@ -53,10 +52,12 @@ private:
   [[nodiscard]] bool waiting() const;
   void look_for_app(Entry& entry, const ListeningSockets& sockets);
   bool app_took_port(Entry& entry, const ListeningSockets& sockets);
-  static void open(Entry& entry);
+  void open(Entry& entry, bool on_localhost);
 
   const ProcessScanner* scanner_;
   std::list<Entry> entries_;
+  std::vector<Opened> opened_;
+  bool kernel_tells_ = true;
   Alarm alarm_;
   CpuWatch cpu_;
   Time began_ = Clock::now();
