@@ -33,6 +33,7 @@ struct Network::Parts {
 
   const Settings* settings;
   Fd signal_fd;
+  Fd timer;
   BoundPort probe_port;
   std::vector<Fd> reserved_ports;  ///< One for each relay.
 
@@ -47,6 +48,7 @@ struct Network::Parts {
 
 Network::Network(const Settings& settings) : parts_(std::make_unique<Parts>(settings)) {
   if (settings.ready_port.port != 0) parts_->probe_port = open_port(settings.ready_port, "--ready-port");
+  if (!settings.relays.empty()) parts_->timer = IdleAlarm::open_timer();
   for (const RelaySpec& relay : settings.relays) {
     parts_->reserved_ports.push_back(relay.chosen ? Fd{} : reserve_port(relay.listen, "--relay"));
   }
@@ -55,7 +57,8 @@ Network::Network(const Settings& settings) : parts_(std::make_unique<Parts>(sett
 Network::~Network() = default;
 
 std::vector<int> Network::descriptors() const {
-  std::vector<int> all{parts_->signal_fd.get(), parts_->probe_port.fd.get(), parts_->settings->app_port_claim};
+  std::vector<int> all{parts_->signal_fd.get(), parts_->timer.get(), parts_->probe_port.fd.get(),
+                       parts_->settings->app_port_claim};
   for (const Fd& port : parts_->reserved_ports) all.push_back(port.get());
   return all;
 }
@@ -67,7 +70,7 @@ void Network::start(const ProcessScanner& scanner) {
   const std::size_t for_probes = std::min(spare / 4 + 1, most_probe_connections);
 
   parts.signals.emplace(parts.loop.context().get_executor(), parts.signal_fd.release());
-  parts.relay_ports.emplace(parts.loop, scanner, std::move(parts.reserved_ports));
+  parts.relay_ports.emplace(parts.loop, scanner, std::move(parts.reserved_ports), std::move(parts.timer));
   if (parts.probe_port.fd) {
     parts.probes.emplace(parts.loop, std::move(parts.probe_port), *parts.settings, scanner, *parts.relay_ports,
                          for_probes);

@@ -16,8 +16,8 @@ constexpr Duration time_after_failed_look = 1s;
 
 }  // namespace
 
-RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved)
-    : scanner_(&scanner), alarm_(loop, [this] { look(); }), cpu_(scanner) {
+RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved, Fd timer)
+    : scanner_(&scanner), cpu_(scanner) {
   for (std::size_t at = 0; at < reserved.size(); ++at) {
     Entry& entry = entries_.emplace_back();
     entry.relay = &scanner.settings().relays[at];
@@ -27,7 +27,7 @@ RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd
                           if (problem.empty()) app_listens_on(entry.relay->app_port);
                         });
   }
-  if (waiting()) alarm_.set(began_);
+  if (timer) alarm_.emplace(loop, std::move(timer), [this] { look(); }).ring_after(look_interval(0s, 0s));
 }
 
 bool RelayPorts::waiting() const {
@@ -37,7 +37,7 @@ bool RelayPorts::waiting() const {
 void RelayPorts::look() {
   if (!waiting()) return;
   const Time now = Clock::now();
-  alarm_.set(now + time_after_failed_look);
+  alarm_->ring_after(time_after_failed_look);
   const auto sockets = listening_sockets();
   kernel_tells_ = sockets.has_value();
   // Where only /proc tells, a look takes milliseconds, which the app needs more.
@@ -53,7 +53,7 @@ void RelayPorts::look() {
 
   const Duration age = now - began_;
   if (waiting() && age < busy_start_time && cpu_.busy(now)) last_busy_ = age;
-  alarm_.set(waiting() ? now + std::max(look_interval(age, last_busy_), least_interval) : never);
+  alarm_->ring_after(waiting() ? std::max(look_interval(age, last_busy_), least_interval) : 0s);
 }
 
 void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "drainit/core/lifecycle.hpp"
+#include "drainit/net/idle_alarm.hpp"
 #include "drainit/net/listening_sockets.hpp"
 #include "drainit/net/port_check.hpp"
 #include "drainit/net/startup.hpp"
@@ -25,8 +26,8 @@ public:
     Port app_port = 0;
   };
 
-  /// `reserved` has an entry for each relay in the settings.
-  RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved);
+  /// `reserved` has an entry for each relay in the settings, and `timer` is open if there is any.
+  RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved, Fd timer);
 
   void look();
   /// A connection to `port` has succeeded, which counts where the kernel does not tell who listens.
@@ -58,7 +59,7 @@ private:
   std::list<Entry> entries_;
   std::vector<Opened> opened_;
   bool kernel_tells_ = true;
-  Alarm alarm_;
+  std::optional<IdleAlarm> alarm_;
   CpuWatch cpu_;
   Time began_ = Clock::now();
   Duration last_busy_{};

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
+
+#include <functional>
+
+#include "drainit/net/loop.hpp"
+#include "drainit/os/fd.hpp"
+
+namespace drainit {
+
+/// An alarm that may be set while drainit is idle. An `Alarm` wakes the loop every second until it is due, because
+/// Asio waits no longer than that for a deadline.
+class IdleAlarm {
+public:
+  /// Apart from the constructor, so that it can fail before the command starts. Throws std::system_error.
+  static Fd open_timer();
+
+  IdleAlarm(Loop& loop, Fd timer, std::function<void()> ring);
+
+  /// Replaces the time that was set. Zero turns it off.
+  void ring_after(Duration wait);
+
+private:
+  void await();
+
+  asio::posix::basic_stream_descriptor<asio::io_context::executor_type> timer_;
+  std::function<void()> ring_;
+};
+
+}  // namespace drainit
