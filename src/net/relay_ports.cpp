@@ -30,12 +30,12 @@ RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd
   if (timer) alarm_.emplace(loop, std::move(timer), [this] { look(); }).ring_after(look_interval(0s, 0s));
 }
 
-bool RelayPorts::waiting() const {
-  return std::any_of(entries_.begin(), entries_.end(), [](const Entry& entry) { return entry.waiting; });
+bool RelayPorts::any_is(State state) const {
+  return std::any_of(entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.state == state; });
 }
 
 void RelayPorts::look() {
-  if (!waiting()) return;
+  if (!any_is(State::waiting) && !any_is(State::left_to_app)) return;
   const Time now = Clock::now();
   alarm_->ring_after(time_after_failed_look);
   const auto sockets = listening_sockets();
@@ -43,7 +43,7 @@ void RelayPorts::look() {
   // Where only /proc tells, a look takes milliseconds, which the app needs more.
   const Duration least_interval = 2 * (Clock::now() - now);
   for (Entry& entry : entries_) {
-    if (!entry.waiting) continue;
+    if (entry.state == State::done) continue;
     if (sockets) {
       look_for_app(entry, *sockets);
     } else if (!entry.check->running()) {
@@ -52,14 +52,20 @@ void RelayPorts::look() {
   }
 
   const Duration age = now - began_;
-  if (waiting() && age < busy_start_time && cpu_.busy(now)) last_busy_ = age;
-  alarm_->ring_after(waiting() ? std::max(look_interval(age, last_busy_), least_interval) : 0s);
+  const bool waiting = any_is(State::waiting);
+  if (waiting && age < busy_start_time && cpu_.busy(now)) last_busy_ = age;
+  alarm_->ring_after(waiting ? std::max(look_interval(age, last_busy_), least_interval) : 0s);
 }
 
 void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
   const RelaySpec& relay = *entry.relay;
+  if (entry.state == State::left_to_app) {
+    if (find_port(sockets, relay.listen.port) != nullptr) return;
+    entry.state = State::waiting;
+    set_port_variable(relay.app_port);
+  }
   if (relay.chosen && app_took_port(entry, sockets)) {
-    entry.waiting = false;
+    entry.state = State::left_to_app;
     entry.problem.clear();
     set_port_variable(relay.listen.port);  // For hooks.
     log::warning("relay_off", "the relay is off: the app listens on port {} itself, though it was given {} in PORT",
@@ -83,7 +89,7 @@ bool RelayPorts::app_took_port(Entry& entry, const ListeningSockets& sockets) {
 
 void RelayPorts::app_listens_on(Port port) {
   for (Entry& entry : entries_) {
-    if (!kernel_tells_ && entry.waiting && entry.relay->app_port == port) open(entry, false);
+    if (!kernel_tells_ && entry.state == State::waiting && entry.relay->app_port == port) open(entry, false);
   }
 }
 
@@ -95,7 +101,7 @@ void RelayPorts::open(Entry& entry, bool on_localhost) try {
   entry.reservation = {};
   listen_on(on_localhost ? "127.0.0.1" : relay.listen.host);
   if (on_localhost) attempt([&] { listen_on("::1"); });  // There may be no IPv6.
-  entry.waiting = false;
+  entry.state = State::done;
   entry.problem.clear();
 } catch (const std::system_error& error) {
   if (entry.problem.empty()) log::warning("not_ready", "not ready: {}", error.what());
@@ -104,7 +110,7 @@ void RelayPorts::open(Entry& entry, bool on_localhost) try {
 
 void RelayPorts::enter(Phase phase) {
   if (phase == Phase::draining) return look();
-  for (Entry& entry : entries_) entry.waiting = false;
+  for (Entry& entry : entries_) entry.state = State::done;
 }
 
 std::optional<RelayPorts::Opened> RelayPorts::take_opened() {

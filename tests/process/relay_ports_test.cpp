@@ -79,6 +79,18 @@ TEST_CASE("an app that ignores PORT keeps the public port and turns ready, and o
   }
 }
 
+TEST_CASE("the relay takes over from a placeholder that held the public port while the app started") {
+  const TestPort front;
+  const std::string script =
+      "python3 -S listener.py listen,0.0.0.0," + front.text + "; exec python3 -S listener.py " + on_given_port;
+  Fronted app(front, {"sh", "-c", script});
+  app.init.await("the relay is off");
+  ::kill(children_of(children_of(app.init.pid()).at(0)).at(0), SIGKILL);
+  app.init.await("listening\n", 2);
+  CHECK(app.readiness().status == 200);
+  CHECK(get(front, "/").body == app.given_port());
+}
+
 TEST_CASE("auto does not expose an app that listens only on localhost, though a port that was named does") {
   const auto reachable_from_outside = [](const std::string& app_host, bool named) {
     const TestPort front;

@@ -169,7 +169,7 @@ TEST_CASE("a program reads the terminal and sets its modes though SIGTTIN and SI
     for (const std::string command :
          {"sed 'y/helo/HELO/;q'", "sh -c 'stty -echo; head -n 1 | tr a-z A-Z; stty echo'"}) {
       CAPTURE(entry);
-      Session session(place, entry + (" drainit " + command));
+      Session session(place, std::string(entry).append(" drainit ").append(command));
       session->type("hello\n");
       session->await("HELLO");
       CHECK(session.status() == 0);

@@ -17,7 +17,7 @@ namespace drainit {
 ///
 /// It looks for the app at the pace of `look_interval`, and whenever readiness is judged. Until then, the port of
 /// `--relay 8080:3000` is reserved. That of `--relay auto` or `--relay 8080` is left free, and if the app takes it,
-/// that relay is off for good. Nobody asked `--relay auto` to expose an app that listens only on localhost, so it
+/// that relay is off. Nobody asked `--relay auto` to expose an app that listens only on localhost, so it
 /// then does the same.
 class RelayPorts {
 public:
@@ -41,16 +41,22 @@ public:
   [[nodiscard]] std::string problem() const;
 
 private:
+  enum class State {
+    waiting,
+    left_to_app,  ///< Only a probe leads to a look now, which may find that a placeholder has let go of the port.
+    done,
+  };
+
   struct Entry {
     const RelaySpec* relay = nullptr;
     Fd reservation;
-    bool waiting = true;
+    State state = State::waiting;
     std::optional<PortCheck> check;   ///< For where the kernel does not tell who listens.
     std::uint64_t foreign_inode = 0;  ///< A socket on the relay's port that is known not to be the app's.
     std::string problem;
   };
 
-  [[nodiscard]] bool waiting() const;
+  [[nodiscard]] bool any_is(State state) const;
   void look_for_app(Entry& entry, const ListeningSockets& sockets);
   bool app_took_port(Entry& entry, const ListeningSockets& sockets);
   void open(Entry& entry, bool on_localhost);
