@@ -13,10 +13,12 @@ add_custom_command(OUTPUT fixtures/node_modules/.package-lock.json
   DEPENDS fixtures/package-lock.json)
 add_custom_target(fixtures ALL DEPENDS fixtures/node_modules/.package-lock.json)
 
-add_executable(puppet programs/puppet.cpp)
-# It forks and hides /proc in ways that the sanitizers cannot follow.
-target_compile_options(puppet PRIVATE -fno-sanitize=all)
-target_link_options(puppet PRIVATE -fno-sanitize=all -static)
+# These fork and hide /proc in ways that the sanitizers cannot follow.
+foreach(name IN ITEMS puppet actor)
+  add_executable(${name} programs/${name}.cpp)
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all -static -pthread)
+endforeach()
 
 # What the tests ask of drainit does not depend on how well they are optimised themselves.
 add_compile_options(-O0)

@@ -24,21 +24,27 @@ std::string_view phase_name(Phase phase) {
   }
 }
 
-void Lifecycle::request_stop(Time now, bool from_keyboard) {
+void Lifecycle::request_stop(Time now, bool from_keyboard, bool nothing_to_drain) {
   if (stop_requested()) {
     hurried_ += from_keyboard ? 1 : 0;
     return;
   }
-  if (from_keyboard && !timing_.delay_was_set) timing_.delay = 0s;
-  schedule_ = {now, now + timing_.delay, now + timing_.drain_limit(), now + timing_.last_call(),
-               now + timing_.deadline};
+  if ((from_keyboard || nothing_to_drain) && !timing_.delay_was_set) timing_.delay = 0s;
+  schedule_ = {
+      now,          now + timing_.delay, now + timing_.drain_limit(), now + timing_.last_call(), now + timing_.deadline,
+      from_keyboard};
+}
+
+Duration Lifecycle::time_for_leftovers() const {
+  const Duration usual = stop_requested() ? timing_.deadline : leftover_time;
+  return std::min(usual, timing_.leftover_timeout.value_or(usual));
 }
 
 Time Lifecycle::limit() const {
   switch (phase_) {
     case Phase::draining: return schedule_.drain_limit;
     case Phase::stopping: return schedule_.deadline;
-    case Phase::sweeping: return std::min(entered_ + leftover_time, schedule_.deadline);
+    case Phase::leftovers: return std::min(entered_ + time_for_leftovers(), schedule_.deadline);
     case Phase::killing: return entered_ + kill_wait;
     case Phase::finishing:
       return entered_ >= schedule_.deadline ? entered_ + late_hook_time
@@ -58,7 +64,7 @@ Time Lifecycle::due(const Facts& facts) const {
       if (facts.hooks_running || facts.relay_quiet_since == never) return limit();
       return std::clamp(facts.relay_quiet_since + relay_quiet_time, schedule_.delay_end, limit());
     case Phase::stopping: return facts.app_gone ? long_ago : limit();
-    case Phase::sweeping:
+    case Phase::leftovers: return facts.descendants ? std::min(limit(), facts.give_up_at) : long_ago;
     case Phase::killing:
     case Phase::closing: return facts.descendants ? limit() : long_ago;
     case Phase::finishing:
@@ -72,10 +78,10 @@ Time Lifecycle::due(const Facts& facts) const {
 
 Phase Lifecycle::successor(const Facts& facts) const {
   switch (phase_) {
-    case Phase::running: return stop_requested() ? Phase::draining : Phase::sweeping;
-    case Phase::draining: return facts.app_gone ? Phase::sweeping : Phase::stopping;
-    case Phase::stopping: return facts.app_gone ? Phase::sweeping : Phase::killing;
-    case Phase::sweeping: return facts.descendants ? Phase::killing : Phase::finishing;
+    case Phase::running: return stop_requested() ? Phase::draining : Phase::leftovers;
+    case Phase::draining: return facts.descendants ? Phase::stopping : Phase::leftovers;
+    case Phase::stopping: return facts.app_gone ? Phase::leftovers : Phase::killing;
+    case Phase::leftovers: return facts.descendants ? Phase::killing : Phase::finishing;
     case Phase::killing: return Phase::finishing;
     case Phase::finishing: return facts.descendants ? Phase::closing : Phase::done;
     case Phase::closing:

@@ -1,33 +1,47 @@
 #include "drainit/core/process_tree.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace drainit {
 
-ProcessTree::ProcessTree(std::vector<Process> processes)
-    : processes_(std::move(processes)), children_(processes_.size()), jobs_(processes_.size()) {
+std::string describe(const Process& process) {
+  return fmt::format("{} (pid {})", process.title, process.pid);
+}
+
+ProcessTree::ProcessTree(std::vector<Process> processes, bool has_details)
+    : processes_(std::move(processes)),
+      children_(processes_.size()),
+      jobs_(processes_.size()),
+      has_details_(has_details) {
   by_pid_.reserve(processes_.size());
   by_pid_[root().pid] = &root();
   for (const Process& process : descendants()) {
     by_pid_[process.pid] = &process;
-    children_[index(*by_pid_.at(process.parent))].push_back(&process);
+    children_[index(parent(process))].push_back(&process);
     outputs_.insert({process.output, process.errors});
   }
 
   for (std::size_t at = processes_.size(); at-- > 0;) {
     const Process& process = processes_[at];
     std::sort(children_[at].begin(), children_[at].end(),
-              [](const Process* left, const Process* right) { return left->older_than(*right); });
+              [](const Process* left, const Process* right) { return left->id() < right->id(); });
 
     Job& job = jobs_[at];
-    job = {process.listens, process.serves, process.kind != ProgramKind::runner && process.caught.has(SIGTERM)};
+    job = {.listens = process.listens,
+           .exposed = process.exposed,
+           .serves = process.clients > 0 || process.on_app_port,
+           .handles_stop = process.kind != ProgramKind::runner && process.handled.has(SIGTERM),
+           .clients = process.clients};
     for (const Process* child : children_[at]) {
       const Job& below = jobs_[index(*child)];
       job.listens = job.listens || below.listens;
+      job.exposed = job.exposed || below.exposed;
       job.serves = job.serves || below.serves;
-      job.cares = job.cares || (below.cares && !reads_output(*child));
+      job.handles_stop = job.handles_stop || (below.handles_stop && !reads_output(*child));
+      job.clients = std::max(job.clients, below.clients);  // Workers that share a port each show all of its clients.
     }
-    job.cares = job.cares || job.listens;
   }
 }
 
@@ -41,13 +55,8 @@ const Process* ProcessTree::find(ProcessId id) const {
   return process != nullptr && process->started == id.started ? process : nullptr;
 }
 
-bool ProcessTree::has_own_input(const Process& process) const {
-  return !process.input.empty() && !process.input.starts_with("/dev/") && process.input != find(process.parent)->input;
-}
-
 bool ProcessTree::reads_pipe(const Process& process) const {
-  // A path is a named pipe or a file, and the reader of either ends at its end.
-  return has_own_input(process) && !process.input.starts_with("socket:");
+  return process.input_is_pipe && process.input_is_read_only && process.input != parent(process).input;
 }
 
 bool ProcessTree::reads_output(const Process& process) const {

@@ -73,6 +73,13 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
   return result;
 }
 
+bool is_among(std::string_view word, std::string_view list) {
+  while (!list.empty()) {
+    if (next_word(list, " ") == word) return true;
+  }
+  return false;
+}
+
 std::string duration_text(Duration duration) {
   const long long total = milliseconds(duration);
   if (total > 0 && total < 1000) return std::to_string(total) + "ms";

@@ -1,6 +1,7 @@
 #include "drainit/os/descendants.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -32,7 +33,7 @@ Ending ending_from(int wait_status) {
 
 bool still_there(ProcessId id) {
   const auto process = proc::read_stat(id.pid);
-  // If it cannot be read for lack of descriptors, go by the snapshot: a paused app must be resumed.
+  // If it cannot be read for lack of descriptors, go by the snapshot.
   return process ? process->started == id.started : errno != ESRCH && errno != ENOENT;
 }
 
@@ -51,9 +52,13 @@ void kill_group_of_next_zombie() {
 
 }  // namespace
 
-bool deliver(const Delivery& delivery) {
-  if (!still_there(delivery.to)) return false;
-  signal_child(delivery.to.pid, delivery.signal);
+bool adopt_orphans() {
+  return ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || ::getpid() == 1;
+}
+
+bool deliver(ProcessId to, int signal) {
+  if (!still_there(to)) return false;
+  signal_child(to.pid, signal);
   return true;
 }
 
@@ -105,20 +110,21 @@ Reaped reap(const ChildEvents& events, bool killing) {
   return Reaped::more_to_reap;
 }
 
-void EndingSpy::follow(const Process& process) {
+void ExitStatusWatcher::follow(const Process& process) {
   if (pidfds_.size() >= most_followed || pidfds_.contains(process.pid)) return;
   pidfds_[process.pid] = Fd{static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0))};
 }
 
-std::optional<Ending> EndingSpy::ending_of(Pid pid) {
-  const auto pidfd = pidfds_.find(pid);
-  PidfdInfo info{pidfd_info_exit, {}, 0};
-  if (pidfd == pidfds_.end() || ::syscall(SYS_ioctl, pidfd->second.get(), pidfd_get_info, &info) != 0 ||
-      (info.mask & pidfd_info_exit) == 0) {
-    return std::nullopt;
+std::map<Pid, Ending> ExitStatusWatcher::take_endings() {
+  std::map<Pid, Ending> endings;
+  for (const auto& [pid, pidfd] : pidfds_) {
+    PidfdInfo info{pidfd_info_exit, {}, 0};
+    if (::syscall(SYS_ioctl, pidfd.get(), pidfd_get_info, &info) == 0 && (info.mask & pidfd_info_exit) != 0) {
+      endings[pid] = ending_from(info.wait_status);
+    }
   }
-  pidfds_.erase(pidfd);
-  return ending_from(info.wait_status);
+  for (const auto& [pid, ending] : endings) pidfds_.erase(pid);
+  return endings;
 }
 
 }  // namespace drainit

@@ -25,20 +25,14 @@ std::string path_of(Pid pid, std::string_view name) {
   return ("/proc/" + std::to_string(pid) + '/').append(name);
 }
 
-bool for_each_line(const char* path, const std::function<bool(std::string_view)>& visit) {
-  const Fd file{::open(path, O_RDONLY | O_CLOEXEC)};
-  if (!file) return false;
-  std::array<char, 4096> buffer{};
-  std::string text;
-  for (ssize_t length = 0; (length = ::read(file.get(), buffer.data(), buffer.size())) > 0;) {
-    text.append(buffer.data(), static_cast<std::size_t>(length));
-    const std::size_t whole = text.rfind('\n') + 1;
-    for (const std::string_view line : words(std::string_view(text).substr(0, whole), "\n")) {
-      if (!visit(line)) return true;
-    }
-    text.erase(0, whole);
-  }
-  return true;
+constexpr int most_connections = 10000;
+
+/// A process whose first thread has exited shows its descriptors and its memory only through another thread.
+Pid live_thread(Pid pid) {
+  Pid thread = pid;
+  for_each_number(
+      open_file(pid, "task"), [&](Pid other, const char* /*name*/) { thread = other; }, 2);
+  return thread;
 }
 
 }  // namespace
@@ -51,6 +45,12 @@ Fd open_file(Pid pid, std::string_view name) {
   return Fd{::open(path_of(pid, name).c_str(), O_RDONLY | O_CLOEXEC)};
 }
 
+bool is_from_linux() {
+  // drainit blocks every signal, so its own mask tells.
+  const auto self = read_stat(::getpid());
+  return !self || !self->blocked.empty();
+}
+
 std::string program_of(Pid pid) {
   return read_link(AT_FDCWD, path_of(pid, "exe").c_str());
 }
@@ -60,6 +60,11 @@ std::string_view read_into(const Fd& file, std::span<char> buffer) {
   return {buffer.data(), length > 0 ? static_cast<std::size_t>(length) : 0};
 }
 
+std::string_view read_memory(const Process& process, std::string_view name, std::span<char> buffer) {
+  if (process.state == 'D') return {};
+  return read_into(open_file(process.state == 'Z' ? live_thread(process.pid) : process.pid, name), buffer);
+}
+
 std::optional<Process> read_stat(Pid pid) {
   std::array<char, 1024> buffer{};
   const std::string_view text = read_into(open_file(pid, "stat"), buffer);
@@ -67,14 +72,17 @@ std::optional<Process> read_stat(Pid pid) {
   return parse_stat(text);
 }
 
-bool for_each_number(const Fd& directory, const std::function<void(int, const char*)>& visit) {
+bool for_each_number(const Fd& directory, const std::function<void(int, const char*)>& visit, int most) {
   // Not readdir, which would allocate 32 kB for each of thousands of directories.
   alignas(dirent) std::array<char, 4096> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   long length = 0;
   while ((length = ::syscall(SYS_getdents64, directory.get(), buffer.data(), buffer.size())) > 0) {
     for (long at = 0; at < length;) {
       const auto* entry = reinterpret_cast<const dirent*>(buffer.data() + at);
-      if (const auto number = to_number<int>(entry->d_name)) visit(*number, entry->d_name);
+      if (const auto number = to_number<int>(entry->d_name)) {
+        if (most-- == 0) return true;
+        visit(*number, entry->d_name);
+      }
       at += entry->d_reclen;
     }
   }
@@ -89,6 +97,8 @@ std::optional<long> count_descriptors(Pid pid) {
 
 Descriptors::Descriptors(Pid pid) {
   struct stat owner {};
+  if (open(pid) && !input_.empty()) return;
+  pid = live_thread(pid);
   if (open(pid)) return;
   if (::geteuid() == 0 && ::stat(path_of(pid, "").c_str(), &owner) == 0) {
     // The kernel compares file system ids, so borrowing those is enough. Doing so clears the parent-death signal.
@@ -120,28 +130,68 @@ std::string Descriptors::link(int fd) const {
 }
 
 bool Descriptors::read_only(int fd) const {
-  struct stat status {};
-  return ::fstatat(directory_.get(), std::to_string(fd).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         (status.st_mode & S_IWUSR) == 0;
+  std::array<char, 128> buffer{};
+  const Fd info{::openat(directory_.get(), ("../fdinfo/" + std::to_string(fd)).c_str(), O_RDONLY | O_CLOEXEC)};
+  return parse_read_only(read_into(info, buffer));
 }
 
-void Descriptors::for_each_socket(const std::function<void(int, std::uint64_t)>& visit) const {
-  for_each_number(directory_, [&](int fd, const char* name) {
-    if (const auto inode = parse_socket_link(fd == STDIN_FILENO ? input_ : read_link(directory_.get(), name)))
-      visit(fd, *inode);
-  });
+bool Descriptors::is_pipe(int fd) const {
+  const std::string target = link(fd);
+  if (!target.starts_with('/') || target.starts_with("/dev/")) return target.starts_with("pipe:");
+  struct stat file {};
+  return ::fstatat(directory_.get(), std::to_string(fd).c_str(), &file, 0) == 0 && S_ISFIFO(file.st_mode);
+}
+
+std::optional<std::string_view> Descriptors::read_file(int fd, std::span<char> buffer) const {
+  const std::string name = std::to_string(fd);
+  struct stat file {};
+  if (::fstatat(directory_.get(), name.c_str(), &file, 0) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  const std::string_view text =
+      read_into(Fd{::openat(directory_.get(), name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)}, buffer);
+  return std::ssize(text) == file.st_size ? std::optional(text) : std::nullopt;
+}
+
+void Descriptors::for_each_socket(const std::function<void(int, std::uint64_t)>& visit, int most) const {
+  for_each_number(
+      directory_,
+      [&](int fd, const char* name) {
+        if (const auto inode = parse_socket_link(fd == STDIN_FILENO ? input_ : read_link(directory_.get(), name)))
+          visit(fd, *inode);
+      },
+      most);
+}
+
+bool for_each_line(const char* path, const std::function<bool(std::string_view)>& visit) {
+  const Fd file{::open(path, O_RDONLY | O_CLOEXEC)};
+  if (!file) return false;
+  std::array<char, 4096> buffer{};
+  std::string text;
+  for (ssize_t length = 0; (length = ::read(file.get(), buffer.data(), buffer.size())) > 0;) {
+    text.append(buffer.data(), static_cast<std::size_t>(length));
+    const std::size_t whole = text.rfind('\n') + 1;
+    for (const std::string_view line : words(std::string_view(text).substr(0, whole), "\n")) {
+      if (!visit(line)) return true;
+    }
+    text.erase(0, whole);
+  }
+  return true;
 }
 
 bool for_each_tcp_socket(Sockets which, const std::function<void(const TcpSocket&)>& visit) {
-  const auto visit_line = [&](std::string_view line) {
-    const auto socket = parse_tcp_line(line);
-    // Listeners come first, and the connections after them can run to megabytes.
-    if (socket && !socket->listening && which == Sockets::listening) return false;
-    if (socket) visit(*socket);
-    return true;
+  // Linux lists the listeners first, and the connections after them can run to megabytes.
+  const bool ordered = is_from_linux();
+  const auto read_table = [&](const char* path) {
+    int connections = which == Sockets::all ? most_connections : 0;
+    return for_each_line(path, [&](std::string_view line) {
+      const auto socket = parse_tcp_line(line);
+      if (!socket) return true;
+      if (!socket->listening && connections-- <= 0) return !ordered;
+      visit(*socket);
+      return true;
+    });
   };
-  const bool readable = for_each_line("/proc/net/tcp", visit_line);
-  for_each_line("/proc/net/tcp6", visit_line);
+  const bool readable = read_table("/proc/net/tcp");
+  read_table("/proc/net/tcp6");
   return readable;
 }
 

@@ -1,5 +1,7 @@
 #include "drainit/os/proc_text.hpp"
 
+#include <fcntl.h>
+
 #include <array>
 
 #include "drainit/core/text.hpp"
@@ -20,6 +22,13 @@ std::array<std::string_view, Count> first_words(std::string_view text) {
 
 std::optional<Port> port_of(std::string_view address) {
   return to_number<Port>(address.substr(address.find(':') + 1), 16);
+}
+
+/// Each 32-bit word of an address is in the host's byte order, which is little-endian on both architectures.
+bool is_loopback(std::string_view address) {
+  address = address.substr(0, address.find(':'));
+  if (address.starts_with("0000000000000000FFFF0000")) address.remove_prefix(24);
+  return address.size() == 8 ? address.ends_with("7F") : address == "00000000000000000000000001000000";
 }
 
 }  // namespace
@@ -49,18 +58,19 @@ std::optional<Process> parse_stat(std::string_view text) {
   process.group = to_number<Pid>(field(5)).value_or(0);
   process.session = to_number<Pid>(field(6)).value_or(0);
   process.started = *started;
+  process.title = process.name;
+  process.blocked = SignalSet(mask(32));
   process.ignored = SignalSet(mask(33));
-  process.handled = SignalSet(mask(34));
-  process.caught = SignalSet(mask(34) | mask(32));
+  process.caught = SignalSet(mask(34));
   return process;
 }
 
-SignalSet parse_pending(std::string_view status) {
-  constexpr std::string_view label = "\nShdPnd:";
-  const std::size_t at = status.find(label);
-  if (at == std::string_view::npos) return {};
-  status.remove_prefix(at + label.size());
-  return SignalSet(to_number<std::uint64_t>(next_word(status), 16).value_or(0));
+bool parse_read_only(std::string_view info) {
+  constexpr std::string_view label = "flags:";
+  const std::size_t at = info.find(label);
+  if (at == std::string_view::npos) return false;
+  info.remove_prefix(at + label.size());
+  return (to_number<unsigned>(next_word(info), 8).value_or(O_RDWR) & (O_WRONLY | O_RDWR)) == 0;
 }
 
 std::optional<int> parse_shell_level(std::string_view environment) {
@@ -82,7 +92,14 @@ std::optional<TcpSocket> parse_tcp_line(std::string_view line) {
   const auto remote = port_of(fields[2]);
   const auto inode = to_number<std::uint64_t>(fields[9]);
   if (!local || !remote || !inode) return std::nullopt;
-  return TcpSocket{*local, *remote, fields[3] == "0A", *inode};
+  return TcpSocket{*local, *remote, fields[3] == "0A", *inode, fields[3] == "01", is_loopback(fields[1])};
+}
+
+std::optional<std::uint64_t> parse_closed_unix_line(std::string_view line) {
+  const auto [address, references, protocol, flags, type, state, inode, path] = first_words<8>(line);
+  const bool listens = flags != "00000000";
+  const bool takes_datagrams = type == "0002" && !path.empty();
+  return listens || takes_datagrams ? std::nullopt : to_number<std::uint64_t>(inode);
 }
 
 }  // namespace drainit

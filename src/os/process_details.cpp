@@ -1,146 +1,112 @@
 #include "drainit/os/process_details.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
-#include <unordered_map>
+#include <ctime>
+#include <memory>
+#include <unordered_set>
 
+#include "drainit/core/handlers.hpp"
 #include "drainit/os/proc_files.hpp"
+#include "drainit/os/sockets.hpp"
 
 namespace drainit {
 namespace {
 
-constexpr std::size_t longest_pipeline = 8;
-constexpr std::size_t always_examined = 128;
-constexpr long standard_descriptors = 3;
+constexpr std::size_t newest_examined = 32;
+constexpr std::size_t most_examined = 160;
+constexpr std::size_t longest_text = std::size_t{256} * 1024;  // Of a command line, an environment or a script.
 
-using Owners = std::unordered_map<std::uint64_t, Process*>;  // By socket inode.
-
-/// The listening sockets of this network namespace, less drainit's own. They are read when first needed, since the
-/// kernel takes some 10 ms over it however few there are.
-class Listeners {
-public:
-  explicit Listeners(const Settings& settings) : settings_(&settings) {}
-
-  /// The port, if this socket listens.
-  std::optional<Port> claim(std::uint64_t inode) {
-    read();
-    unclaimed_.erase(inode);
-    const auto found = ports_.find(inode);
-    return found != ports_.end() ? std::optional(found->second) : std::nullopt;
-  }
-
-  bool all_claimed() {
-    read();
-    return unclaimed_.empty();
-  }
-
-private:
-  void read() {
-    if (std::exchange(read_, true)) return;
-    proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
-      if (settings_->is_own_port(socket.local_port)) return;
-      ports_[socket.inode] = socket.local_port;
-      unclaimed_.insert(socket.inode);
-    });
-  }
-
-  const Settings* settings_;
-  std::map<std::uint64_t, Port> ports_;
-  std::set<std::uint64_t> unclaimed_;
-  bool read_ = false;
-};
-
-/// Marks who holds a connection from a client outside the tree. That tells an app from a proxy that it talks through.
-void mark_servers(const Owners& owners, const std::set<Port>& listening_ports) {
-  std::vector<TcpSocket> inbound;
-  std::set<Port> outbound_ports;
-  proc::for_each_tcp_socket(proc::Sockets::all, [&](const TcpSocket& socket) {
-    if (socket.listening || !owners.contains(socket.inode)) return;
-    if (listening_ports.contains(socket.local_port)) {
-      inbound.push_back(socket);
-    } else {
-      outbound_ports.insert(socket.local_port);
-    }
-  });
-  for (const TcpSocket& socket : inbound) {
-    if (!outbound_ports.contains(socket.remote_port)) owners.at(socket.inode)->serves = true;
-  }
-}
-
-bool reads_nothing(const Process& process) {
-  const proc::Descriptors descriptors(process.pid);
-  return descriptors.input() == "/dev/null" && descriptors.read_only(STDIN_FILENO);
-}
-
-std::optional<int> shell_level(Pid pid) {
-  std::vector<char> buffer(std::size_t{256} * 1024);
-  return parse_shell_level(proc::read_into(proc::open_file(pid, "environ"), buffer));
-}
-
-/// Only a shell's newest jobs can be in the foreground, so only those are looked at.
-void mark_background_jobs(std::vector<Process>& processes) {
-  std::unordered_map<Pid, std::vector<Process*>> jobs_of;
-  for (Process& process : processes) jobs_of[process.parent].push_back(&process);
-  for (const Process& shell : processes) {
-    if (!shell.is_shell()) continue;
-    std::vector<Process*>& jobs = jobs_of[shell.pid];
-    std::sort(jobs.begin(), jobs.end(),
-              [](const Process* left, const Process* right) { return right->older_than(*left); });
-    const bool shell_reads_nothing = reads_nothing(shell);
-    const bool bash = jobs.size() > 1 && proc::program_of(shell.pid).ends_with("/bash");
-    for (Process* job : std::span(jobs).first(std::min(jobs.size(), longest_pipeline))) {
-      // POSIX gives a background job /dev/null for stdin. In `a & b & wait` bash does so only for the first, but it
-      // raises SHLVL only for a job in the foreground.
-      job->marked_background =
-          (!shell_reads_nothing && reads_nothing(*job)) ||
-          (bash && !job->is_shell() && shell_level(job->pid) == shell_level(shell.pid).value_or(0));
-    }
-  }
-}
-
-/// Those that handle SIGTERM come first, and then the newest.
+/// The newest come first, since a foreground job is among them. Then the parents, those with a handler, and the oldest.
 std::vector<Process*> by_likelihood(std::vector<Process>& processes) {
   std::vector<Process*> order;
-  for (Process& process : std::span(processes).subspan(1)) order.push_back(&process);
-  const auto rank = [](const Process* process) { return std::pair(process->caught.has(SIGTERM), process->started); };
+  std::unordered_set<Pid> parents;
+  for (Process& process : std::span(processes).subspan(1)) {
+    order.push_back(&process);
+    parents.insert(process.parent);
+  }
   std::sort(order.begin(), order.end(),
-            [&](const Process* left, const Process* right) { return rank(left) > rank(right); });
+            [](const Process* left, const Process* right) { return right->id() < left->id(); });
+  const auto rest = std::span(order).subspan(std::min(order.size(), newest_examined));
+  std::reverse(rest.begin(), rest.end());
+  const auto others =
+      std::partition(rest.begin(), rest.end(), [&](const Process* process) { return parents.contains(process->pid); });
+  std::partition(others, rest.end(), [](const Process* process) { return process->caught.has(SIGTERM); });
   return order;
+}
+
+std::optional<Duration> cpu_time_of(Pid pid) {
+  clockid_t clock{};
+  timespec used{};
+  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &used) != 0) return std::nullopt;
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+/// `buffer` is overwritten, and with it what `program` points to.
+SignalSet read_named_traps(const Program& program, const proc::Descriptors& descriptors, std::span<char> buffer) {
+  if (!program.script.empty()) return traps_named_in(program.script);
+  // The shell may have left the script's folder, but it holds the script open: bash as 255, the others from 10 up.
+  for (const int fd : {255, 10, 11, 12, 13, 14, 15}) {
+    if (program.script_file.empty() || base_name(descriptors.link(fd)) != base_name(program.script_file)) continue;
+    const auto script = descriptors.read_file(fd, buffer);
+    return script ? traps_named_in(*script) : SignalSet::all();
+  }
+  return SignalSet::all();
+}
+
+void read_standard_descriptors(Process& process, const proc::Descriptors& descriptors) {
+  process.input = descriptors.input();
+  process.input_is_read_only = descriptors.read_only(STDIN_FILENO);
+  process.input_is_pipe = descriptors.is_pipe(STDIN_FILENO);
+  process.output = descriptors.link(STDOUT_FILENO);
+  process.errors = descriptors.link(STDERR_FILENO);
+}
+
+void examine_one(Process& process, bool in_detail, bool linux_proc, std::span<char> buffer) {
+  Program program = identify(proc::read_memory(process, "cmdline", buffer), process.name);
+  process.kind = program.kind;
+  process.title = std::move(program.title);
+  process.idle_time = program.idle_time;
+
+  HandlerEvidence evidence{.masks_are_real = linux_proc && !program.emulated};
+  if (in_detail) {
+    const proc::Descriptors descriptors(process.pid);
+    read_standard_descriptors(process, descriptors);
+    if (process.is_shell()) {
+      evidence.named_traps = read_named_traps(program, descriptors, buffer);
+      process.executable = proc::program_of(process.pid);
+    }
+    evidence.wait_channel = process.wait_channel = proc::read_into(proc::open_file(process.pid, "wchan"), buffer);
+    if (linux_proc) process.cpu_time = cpu_time_of(process.pid);
+  }
+  process.handled = handled_signals(process, evidence);
+}
+
+void read_shell_levels(std::span<Process* const> processes, std::span<char> buffer) {
+  std::unordered_set<Pid> bashes;
+  for (const Process* process : processes) {
+    if (base_name(process->executable) == "bash") bashes.insert(process->pid);
+  }
+  for (Process* process : processes) {
+    if (!bashes.contains(process->pid) && !bashes.contains(process->parent)) continue;
+    process->shell_level = parse_shell_level(proc::read_memory(*process, "environ", buffer));
+  }
 }
 
 }  // namespace
 
-void read_inputs(std::vector<Process>& processes) {
-  for (Process& process : processes) process.input = proc::Descriptors(process.pid).input();
-}
+void examine(std::vector<Process>& processes, bool in_detail, const Settings& settings) {
+  const bool linux_proc = proc::is_from_linux();
+  const auto storage = std::make_unique_for_overwrite<std::array<char, longest_text>>();
+  const std::vector<Process*> order = by_likelihood(processes);
+  const auto examined = std::span(order).first(std::min(order.size(), most_examined));
+  const auto crowd = std::span(order).subspan(examined.size());
 
-void read_descriptors(std::vector<Process>& processes, const Settings& settings) {
-  Listeners listeners(settings);
-  Owners owners;
-  std::set<Port> listening_ports;
-  std::size_t examined = 0;
-  processes.front().input = proc::Descriptors(processes.front().pid).input();
-  for (Process* process : by_likelihood(processes)) {
-    // In a crowd, the rest matter only while one of them may yet turn out to listen.
-    const bool closely = ++examined <= always_examined;
-    if (!closely && listeners.all_claimed()) break;
-    if (!closely && proc::count_descriptors(process->pid) == standard_descriptors) continue;
-    const proc::Descriptors descriptors(process->pid);
-    process->input = descriptors.input();
-    process->output = closely ? descriptors.link(STDOUT_FILENO) : "";
-    process->errors = closely ? descriptors.link(STDERR_FILENO) : "";
-    descriptors.for_each_socket([&](int /*fd*/, std::uint64_t inode) {
-      owners[inode] = process;
-      const auto port = listeners.claim(inode);
-      if (!port) return;
-      process->listens = true;
-      process->serves = process->serves || settings.is_app_port(*port);
-      listening_ports.insert(*port);
-    });
-  }
-  if (listening_ports.size() > 1) mark_servers(owners, listening_ports);
-  mark_background_jobs(processes);
+  for (Process* process : examined) examine_one(*process, in_detail, linux_proc, *storage);
+  for (Process* process : crowd) process->handled = handled_signals(*process, {.masks_are_real = linux_proc});
+  if (!in_detail) return;
+  read_standard_descriptors(processes.front(), proc::Descriptors(processes.front().pid));
+  read_shell_levels(examined, *storage);
+  read_ports(examined, crowd, settings);
 }
 
 }  // namespace drainit

@@ -9,11 +9,12 @@
 #include "drainit/os/hooks.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/signal_queue.hpp"
+#include "drainit/os/sockets.hpp"
 #include "drainit/os/spawn.hpp"
 #include "drainit/os/terminal.hpp"
-#include "drainit/run/forwarder.hpp"
 #include "drainit/run/report.hpp"
-#include "drainit/run/stopper.hpp"
+#include "drainit/stop/forwarder.hpp"
+#include "drainit/stop/stopper.hpp"
 
 namespace drainit {
 namespace {
@@ -36,7 +37,7 @@ public:
         hooks_(settings, scanner_),
         forwarder_(command, settings.aim, scanner_),
         stopper_(command, scanner_, [this] { reap_children(); }),
-        report_(settings.timing.deadline) {
+        report_(settings) {
     if (network_ != nullptr) network_->start(scanner_);
   }
 
@@ -65,12 +66,10 @@ private:
 
   [[nodiscard]] Facts facts() const {
     const bool descendants = reaped_ != Reaped::all_gone;
-    const auto& ending = stopper_.command_ending();
-    // A launcher that dies of the stop signal, sent by someone else, leaves its app behind.
-    const bool ended_by_itself = ending && lifecycle_.phase() <= Phase::draining && ending->signal != received_;
-    Facts facts{.command_ended = ending.has_value(),
-                .app_gone = !descendants || ended_by_itself || stopper_.app_gone(),
+    Facts facts{.command_ended = stopper_.command_ending().has_value(),
+                .app_gone = !descendants || stopper_.app_gone(),
                 .descendants = descendants,
+                .give_up_at = stopper_.give_up_at(),
                 .hooks_running = hooks_.running()};
     if (network_ != nullptr) network_->describe(facts);
     return facts;
@@ -90,57 +89,57 @@ private:
     switch (phase) {
       case Phase::draining: return begin_drain();
       case Phase::stopping: return begin_stop();
-      case Phase::sweeping: return stopper_.sweep(lifecycle_.stop_requested());
+      case Phase::leftovers: return stopper_.stop_leftovers(lifecycle_.limit());
       case Phase::killing: return begin_kill();
       case Phase::finishing: return begin_finish();
-      case Phase::closing: stopper_.kill(); [[fallthrough]];
+      case Phase::closing: stopper_.kill(true); [[fallthrough]];
       case Phase::done: return hooks_.cancel();
       case Phase::running: return;
     }
   }
 
   void begin_drain() {
-    attempt([&] { report_.draining(received_, from_keyboard_, lifecycle_.delay()); });
+    attempt([&] { report_.draining(received_, lifecycle_.schedule()); });
     if (settings_.drain_signal != 0) forwarder_.forward(settings_.drain_signal, !stopper_.command_ending());
     hooks_.run_drain_hooks(received_, lifecycle_.limit());
   }
 
   void begin_stop() {
     attempt([&] { hooks_.cancel(); });
-    const bool whole_group = settings_.aim == Aim::group;
-    const bool has_signal = terminal_.command_was_interrupted();
+    using Reached = StopRequest::Reached;
+    const bool interrupted = terminal_.command_was_interrupted();
+    const bool by_platform = settings_.platform_signals_all && received_ == SIGTERM;
+    const bool signal_group = settings_.aim == Aim::group && !interrupted && !by_platform;
     stopper_.stop({.command = command_,
                    .signal = settings_.stop_signal != 0 ? settings_.stop_signal : settings_.rewritten(received_),
-                   .deadline = lifecycle_.deadline(),
+                   .schedule = lifecycle_.schedule(),
                    .command_only = settings_.aim == Aim::child,
-                   .group_has_signal = whole_group || has_signal,
-                   .from_keyboard = from_keyboard_,
-                   .since_request = Clock::now() - requested_},
-                  whole_group && !has_signal);
+                   .adopts_orphans = adopt_orphans(),
+                   .reached = by_platform                   ? Reached::everyone
+                              : interrupted || signal_group ? Reached::group
+                                                            : Reached::nobody},
+                  signal_group);
   }
 
   void begin_kill() {
-    const bool app_remains = stopper_.app_remains();
+    const bool app_remains = !stopper_.app_gone();
+    const bool at_deadline = Clock::now() >= lifecycle_.deadline();
     if (app_remains) status_ = killed_status;
     killed_ = true;
     const auto victims = scanner_.unfiltered().scan(ProcessScanner::Detail::names);
-    stopper_.kill();
+    stopper_.kill(at_deadline);
     hooks_.cancel();
-    report_.killing(victims, app_remains, Clock::now() >= lifecycle_.deadline());
+    report_.killing(victims, app_remains, at_deadline);
   }
 
   void begin_finish() {
-    stopper_.rest();
+    stopper_.finish();
     hooks_.run_exit_hooks(received_, status(), lifecycle_.limit());
     if (hooks_.running()) reaped_ = Reaped::some_remain;
   }
 
   int status() {
-    if (!status_) {
-      const auto& ending = stopper_.command_ending();
-      status_ = ending ? ending->status() : killed_status;
-      attempt([&] { status_ = stopper_.status().value_or(*status_); });
-    }
+    if (!status_) status_ = stopper_.status();
     return settings_.success_codes.test(static_cast<std::size_t>(*status_)) ? 0 : *status_;
   }
 
@@ -148,11 +147,15 @@ private:
     const auto& ending = stopper_.command_ending();
     terminal_.release(killed_ || !ending || ending->status() > 128);
     attempt([&] {
-      const auto traffic = network_ != nullptr ? network_->abandon() : std::nullopt;
-      report_.summary(status(), hooks_.failures(), traffic, reaped_ != Reaped::all_gone);
+      report_.summary({.status = status(),
+                       .failed_hooks = hooks_.failures(),
+                       .clients_dropped = stopper_.clients_dropped(),
+                       .survivors = reaped_ != Reaped::all_gone,
+                       .relay = network_ != nullptr ? network_->abandon() : std::nullopt});
     });
     log::flush();
-    if (from_keyboard_ && status() == 128 + SIGINT) die_of_interrupt(terminal_.command_was_interrupted());
+    if (lifecycle_.schedule().from_keyboard && status() == 128 + SIGINT)
+      die_of_interrupt(terminal_.command_was_interrupted());
     return status();
   }
 
@@ -169,19 +172,37 @@ private:
     const int rewritten = settings_.rewritten(signal.number);
     if (rewritten == 0 || (from_keyboard && inherited_as_ignored(SIGINT))) return;
 
-    if (settings_.drain_on.has(signal.number)) return request_stop(signal.number, from_keyboard);
+    if (starts_stop(signal)) return request_stop(signal.number, from_keyboard);
     if (rewritten == signal.number && terminal_.on_signal(signal.number, signal.from_kernel, may_suspend())) return;
+    forwarded_.add(rewritten);
     forwarder_.forward(rewritten, !stopper_.command_ending());
+  }
+
+  bool starts_stop(const Signal& signal) {
+    if (settings_.drain_on.has(signal.number) || signal.number == received_) return true;
+    // In a terminal, SIGWINCH is a new window size, and the kernel's SIGQUIT is a key.
+    const bool from_terminal = signal.from_kernel || (signal.number == SIGWINCH && terminal_.present());
+    const bool unchanged = !settings_.drain_on_was_set && settings_.rewritten(signal.number) == signal.number;
+    return unchanged && !from_terminal && !lifecycle_.stop_requested() && forwarder_.is_apps_stop_signal(signal.number);
+  }
+
+  /// Whether the delay could serve no purpose.
+  [[nodiscard]] bool nothing_to_drain() const {
+    if (settings_.timing.delay_was_set || settings_.drain_signal != 0 || !settings_.on_drain.empty()) return false;
+    bool nothing = false;
+    attempt([&] {
+      const auto tree = scanner_.scan(ProcessScanner::Detail::names);
+      nothing = tree && !can_receive_traffic(*tree);
+    });
+    return nothing;
   }
 
   void request_stop(int signal, bool from_keyboard) {
     const bool first = !lifecycle_.stop_requested();
     const Time now = Clock::now();
-    lifecycle_.request_stop(now, from_keyboard);
+    lifecycle_.request_stop(now, from_keyboard, first && !from_keyboard && nothing_to_drain());
     if (first) {
       received_ = signal;
-      from_keyboard_ = from_keyboard;
-      requested_ = now;
     } else if (from_keyboard) {
       Report::hurried(lifecycle_.phase());
     }
@@ -197,6 +218,9 @@ private:
     stopper_.on_child_ended(child, ending);
     const bool is_helper = terminal_.on_child_ended(child, ending) || hooks_.on_child_ended(child, ending);
     if (is_command && terminal_.command_was_interrupted() && !lifecycle_.stop_requested()) request_stop(SIGINT, true);
+    const bool asked_to_end = forwarded_.overlaps({SIGTERM, SIGINT}) ||
+                              settings_.success_codes.test(static_cast<std::size_t>(ending.status()));
+    if (is_command && !lifecycle_.stop_requested() && !asked_to_end) Report::command_ended(ending);
     if (settings_.warn_on_reap && !is_command && !is_helper) log::warning("reaped", "reaped orphan with pid {}", child);
   }
 
@@ -221,8 +245,7 @@ private:
 
   Reaped reaped_ = Reaped::some_remain;
   int received_ = 0;  ///< The signal that began the stop.
-  Time requested_{};
-  bool from_keyboard_ = false;
+  SignalSet forwarded_;
   bool killed_ = false;
   std::optional<int> status_;
 };
@@ -233,7 +256,7 @@ int supervise(const Settings& settings) {
   std::optional<Network> network;
   if (settings.ready_port.port != 0 || !settings.relays.empty()) network.emplace(settings);
   require_descriptors(essential_descriptors);
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  adopt_orphans();
   if (settings.parent_death_signal != 0) ::prctl(PR_SET_PDEATHSIG, settings.parent_death_signal);
 
   const Pid command = spawn_command(settings.command);

@@ -16,6 +16,8 @@ void bench_cost(const Words& others);
 void bench_relay();
 void bench_tree();
 void bench_shapes();
+/// Returns whether drainit never did worse than tini. `prefix` goes before both inits.
+bool bench_differential(unsigned first_seed, unsigned count, const Words& prefix);
 /// Returns whether memory and descriptors stayed flat.
 bool soak(Duration length);
 

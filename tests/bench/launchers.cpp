@@ -2,6 +2,8 @@
 #include <optional>
 
 #include "bench.hpp"
+#include "support/differential.hpp"
+#include "support/entrypoints.hpp"
 #include "support/network.hpp"
 #include "support/shapes.hpp"
 
@@ -57,13 +59,34 @@ void bench_tree() {
 
 void bench_shapes() {
   const std::vector<Shape> shapes = common_shapes();
-  fmt::print("| Init | Shapes held, of {} |\n|---|---|\n", shapes.size());
-  for (const Words& init : {Words{binary(), "--drain-delay", "0"}, Words{"tini"}, Words{"tini", "-g"},
-                            Words{"dumb-init"}, Words{"catatonit"}}) {
-    const auto problems = try_shapes(as_pid_1() + init + Words{"--"}, shapes);
-    fmt::print("| {}{} | {} |\n", std::filesystem::path(init[0]).filename().string(), init.back() == "-g" ? " -g" : "",
-               std::count(problems.begin(), problems.end(), ""));
+  const std::vector<Entrypoint> entrypoints = hard_entrypoints();
+  fmt::print("| Init | Launchers, of {} | Hard entrypoints, of {} |\n|---|---|---|\n", shapes.size(),
+             entrypoints.size());
+  for (const Words& init : {Words{binary(), "--drain-delay", "0", "--deadline", entrypoint_deadline}, Words{"tini"},
+                            Words{"tini", "-g"}, Words{"dumb-init"}, Words{"catatonit"}}) {
+    const Words command = as_pid_1() + init + Words{"--"};
+    const auto launched = try_shapes(command, shapes);
+    const auto scripted = side_by_side(entrypoints.size(), entrypoints.size(), [&](std::size_t at) {
+      Entrypoint entrypoint = entrypoints[at];
+      entrypoint.logged.clear();
+      return try_entrypoint(command, {"dash"}, entrypoint, SIGTERM);
+    });
+    fmt::print("| {}{} | {} | {} |\n", std::filesystem::path(init[0]).filename().string(),
+               init.back() == "-g" ? " -g" : "", std::count(launched.begin(), launched.end(), ""),
+               std::count(scripted.begin(), scripted.end(), ""));
   }
+}
+
+bool bench_differential(unsigned first_seed, unsigned count, const Words& prefix) {
+  const auto problems = side_by_side(count, 32, [&](std::size_t at) {
+    return compare_with_tini(generate_entrypoint(first_seed + static_cast<unsigned>(at)), prefix);
+  });
+  for (std::size_t at = 0; at < count; ++at) {
+    if (!problems[at].empty()) fmt::print("== seed {}: {}\n", first_seed + at, problems[at]);
+  }
+  const auto held = std::count(problems.begin(), problems.end(), "");
+  fmt::print("No worse than tini on {} of {}\n", held, count);
+  return held == count;
 }
 
 }  // namespace drainit::test

@@ -8,6 +8,10 @@ int main(int argc, char** argv) try {
   const std::string name = argc > 1 ? argv[1] : "";
   const Words arguments(argv + std::min(argc, 2), argv + argc);
   if (name == "soak") return soak(drainit::parse_duration(arguments.empty() ? "15m" : arguments[0])) ? 0 : 1;
+  if (name == "differential" && arguments.size() >= 2) {
+    const auto number = [&](std::size_t at) { return static_cast<unsigned>(std::stoul(arguments[at])); };
+    return bench_differential(number(0), number(1), Words(arguments.begin() + 2, arguments.end())) ? 0 : 1;
+  }
   if (name == "cost") {
     bench_cost(arguments);
   } else if (name == "relay") {
@@ -17,7 +21,9 @@ int main(int argc, char** argv) try {
   } else if (name == "shapes") {
     bench_shapes();
   } else {
-    throw std::runtime_error("usage: tests/run bench cost [BINARY...] | relay | tree | shapes | soak [DURATION]");
+    throw std::runtime_error(
+        "usage: tests/run bench cost [BINARY...] | relay | tree | shapes | soak [DURATION] | "
+        "differential FIRST_SEED COUNT [PREFIX...]");
   }
   return 0;
 } catch (const std::exception& error) {

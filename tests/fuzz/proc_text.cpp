@@ -1,16 +1,19 @@
 // A process chooses its own name, command line and environment.
 #include "drainit/os/proc_text.hpp"
 
+#include "drainit/core/handlers.hpp"
 #include "fuzz.hpp"
 
 void fuzz(std::string_view input) {
   using namespace drainit;
   parse_stat(input);
-  parse_pending(input);
+  parse_read_only(input);
+  parse_closed_unix_line(input);
   parse_shell_level(input);
   parse_socket_link(input);
   parse_tcp_line(input);
-  classify(input);
+  identify(input, input.substr(0, 15));
+  traps_named_in(input);
 
   const auto process = parse_stat("42 (" + std::string(input) + ") S 7 8 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 12345");
   require(process && process->name == input && process->parent == 7 && process->started == 12345);

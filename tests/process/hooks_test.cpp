@@ -36,7 +36,7 @@ TEST_CASE("exit hooks run after a crash, quietly if they succeed") {
   const Outcome outcome =
       run(drainit({"--on-exit", "echo [$DRAINIT_SIGNAL] $DRAINIT_EXIT_CODE", "sh", "-c", "kill -ABRT $$"}));
   CHECK(outcome.status == 134);
-  CHECK(outcome.output == "[] 134\n");
+  CHECK(outcome.output == "drainit: the app died of SIGABRT, with no stop under way\n[] 134\n");
 }
 
 TEST_CASE("after a deadline kill, a hook that hangs still leaves the next its turn") {

@@ -6,10 +6,19 @@ namespace {
 
 TEST_CASE("the status is the command's, and a command that simply ends gets no log") {
   const Words place = either_place();
-  for (const auto& [script, status] : {std::pair{"exit 0", 0}, {"exit 42", 42}, {"kill -USR1 $$", 128 + SIGUSR1}}) {
+  for (const auto& [script, status] : {std::pair{"exit 0", 0}, {"exit 42", 42}, {"kill -PIPE $$", 128 + SIGPIPE}}) {
     const Outcome outcome = run(place + drainit({"sh", "-c", script}));
     CHECK(outcome.status == status);
     CHECK(outcome.output.empty());
+  }
+}
+
+TEST_CASE("an app that dies of a signal outside a stop gets a line, also behind a launcher") {
+  for (const auto& [script, status, line] : {std::tuple{"kill -USR1 $$", 138, "the app died of SIGUSR1"},
+                                             {"sh -c 'kill -KILL $$'; exit $?", 137, "the app died of SIGKILL"}}) {
+    const Outcome outcome = run(drainit({"-q", "sh", "-c", script}));
+    CHECK(outcome.status == status);
+    CHECK_CONTAINS(outcome.output, line);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
@@ -27,9 +28,11 @@ fs::path build_folder() {
 }
 
 Words base_environment() {
-  return {"PATH=" + (fixtures() / "node_modules/.bin").string() +
+  return {"PATH=" + (fixtures() / "node_modules/.bin").string() + ":" + (build_folder() / "tests").string() +
               ":/usr/sbin:/usr/bin:/sbin:/bin:" + variable_or("PATH", ""),
           "HOME=/tmp", "TERM=xterm", "PS1=prompt> ", "NO_COLOR=1", "PYTHONDONTWRITEBYTECODE=1",
+          // Fixes the platform's grace period at 30 s, also where the tests run under Docker.
+          "KUBERNETES_SERVICE_HOST=127.0.0.1",
           // No package manager may call home.
           "npm_config_update_notifier=false", "npm_config_offline=true", "NO_UPDATE_NOTIFIER=1",
           "YARN_DISABLE_SELF_UPDATE_CHECK=true", "ASAN_OPTIONS=" + variable_or("ASAN_OPTIONS", "")};
@@ -174,7 +177,7 @@ bool Program::running() {
 }
 
 int Program::wait() {
-  for (const Time limit = Clock::now() + patience; running(); read_more(1ms)) {
+  for (const Time limit = Clock::now() + patience; running(); read_more(output_closed_ ? 1ms : 20ms)) {
     if (Clock::now() > limit) throw std::runtime_error("never ended. It printed:\n" + output_);
   }
   output();
@@ -184,6 +187,10 @@ int Program::wait() {
 int Program::stop() {
   signal(SIGTERM);
   return wait();
+}
+
+bool Program::left_something() const {
+  return !output_closed_ || output_.find("outlived SIGKILL") != std::string::npos;
 }
 
 const std::string& Program::output() {
@@ -207,6 +214,26 @@ Outcome run(const Words& command, const Launch& launch) {
   Program program(command, launch);
   const int status = program.wait();
   return {status, program.output()};
+}
+
+std::vector<std::string> side_by_side(std::size_t count, std::size_t at_once,
+                                      const std::function<std::string(std::size_t)>& trial) {
+  std::vector<std::string> results(count);
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> threads(at_once);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (std::size_t at = next++; at < count; at = next++) {
+        try {
+          results[at] = trial(at);
+        } catch (const std::exception& error) {
+          results[at] = error.what();
+        }
+      }
+    });
+  }
+  threads.clear();
+  return results;
 }
 
 void eventually(std::string_view what, const std::function<bool()>& condition) {

@@ -63,8 +63,9 @@ public:
   /// Sends SIGTERM and waits.
   int stop();
   [[nodiscard]] bool running();
-  /// Whether something still holds its output open after `wait`.
-  [[nodiscard]] bool left_something() const { return !output_closed_; }
+  /// Whether drainit left a process running, after `wait`. The kernel kills what a PID 1 leaves, so there the sign is
+  /// that drainit has not seen its last child go.
+  [[nodiscard]] bool left_something() const;
 
   const std::string& output();
   bool printed(std::string_view text) { return count(text) > 0; }
@@ -88,6 +89,10 @@ struct Outcome {
   std::string output;
 };
 Outcome run(const Words& command, const Launch& launch = {});
+
+/// Calls `trial` with each number below `count`, `at_once` at a time. Returns what each gave or threw.
+std::vector<std::string> side_by_side(std::size_t count, std::size_t at_once,
+                                      const std::function<std::string(std::size_t)>& trial);
 
 /// Waits for a condition that announces itself by no event.
 void eventually(std::string_view what, const std::function<bool()>& condition);

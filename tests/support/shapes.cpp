@@ -1,16 +1,12 @@
 #include "support/shapes.hpp"
 
-#include <sys/utsname.h>
-
-#include <atomic>
-#include <thread>
+#include <map>
 
 #include "support/network.hpp"
 
 namespace drainit::test {
 namespace {
 
-constexpr int side_by_side = 8;
 constexpr const char* side_told = "side got SIGTERM";
 
 Words sh(const std::string& script) {
@@ -29,16 +25,19 @@ std::string trap(const std::string& handler, const std::string& app = "node app.
   return "trap '" + handler + "' TERM; " + app + " & pid=$!; wait $pid";
 }
 
-Words python(const std::string& style, const Words& command = {"node", "app.js"}) {
-  return Words{"python3", "launcher.py", style} + command;
+/// A launcher that is signalled has the last word on the status.
+Shape exits_with(int status, Shape shape) {
+  shape.status = status;
+  return shape;
 }
 
-/// Before Linux 6.15, the status of an app that a launcher has reaped cannot be had.
-bool kernel_keeps_statuses() {
-  utsname system{};
-  ::uname(&system);
-  const std::string release = system.release;
-  return std::pair(std::stoi(release), std::stoi(release.substr(release.find('.') + 1))) >= std::pair(6, 15);
+Shape orphans_app(int status, Shape shape) {
+  shape.orphaned = true;
+  return exits_with(status, shape);
+}
+
+Words python(const std::string& style, const Words& command = {"node", "app.js"}) {
+  return Words{"python3", "launcher.py", style} + command;
 }
 
 std::string judge(const Shape& shape, Program& init, const TestPort& port) {
@@ -49,14 +48,14 @@ std::string judge(const Shape& shape, Program& init, const TestPort& port) {
   init.await("app holding");
 
   const int status = init.stop();
-  const bool launchers_status = !kernel_keeps_statuses() && (status <= 2 || status == 143);
   if (!init.printed("app done")) return "the app did not finish its clean-up";
   if (!shape.path.empty() && client.read_response().body != "finished") return "the request was lost";
   if (init.count("app got") != 1) return "the app got " + std::to_string(init.count("app got")) + " signals";
+  if (!shape.orphaned && init.printed_in_order("the app is gone", "app got")) return "the app was taken for a leftover";
   if (init.count("app listening") != 1) return "the app was restarted";
   if (!shape.also.empty() && !init.printed_in_order("app done", shape.also))
     return "no '" + shape.also + "' after the app";
-  if (status != shape.status && !launchers_status) return "the status is " + std::to_string(status);
+  if (status != shape.status) return "the status is " + std::to_string(status);
   return init.left_something() ? "something is left running" : "";
 }
 
@@ -65,14 +64,10 @@ std::string try_shape(const Words& init_command, const Shape& shape) {
   const TestPort side_port;
   const Scratch home;
   Program init(init_command + shape.command,
-               {.variables = {"PORT=" + port.text, "SIDE_PORT=" + side_port.text, "STATUS=7", "HOME=" + home.path(),
-                              "TMPDIR=" + home.path()}});
-  try {
-    const std::string problem = judge(shape, init, port);
-    return problem.empty() ? "" : problem + "\n" + init.output();
-  } catch (const std::exception& error) {
-    return error.what();
-  }
+               {.variables = {"PORT=" + port.text, "SIDE_PORT=" + side_port.text, "STATUS=7", "CLEAN_UP=700",
+                              "HOME=" + home.path(), "TMPDIR=" + home.path()}});
+  const std::string problem = judge(shape, init, port);
+  return problem.empty() ? "" : problem + "\n" + init.output();
 }
 
 }  // namespace
@@ -93,7 +88,7 @@ std::vector<Shape> common_shapes() {
       {"trap: kill and wait", bash(trap("kill $pid; wait"))},
       {"trap: kill alone", bash(trap("kill $pid"))},
       {"trap: kill late", bash(trap("sleep 0.6; kill $pid; wait $pid"))},
-      {"trap: exit without kill", bash(trap("exit 0"))},
+      orphans_app(0, {"trap: exit without kill", bash(trap("exit 0"))}),
       {"trap: works on after the app", bash(trap("kill $pid; wait $pid; s=$?; sleep 1.3 && echo trap done; exit $s")),
        "/slow", 7, "trap done"},
       {"trap under set -m", bash("set -m; " + trap("kill $pid; wait $pid"))},
@@ -118,7 +113,7 @@ std::vector<Shape> common_shapes() {
       {"nodemon", {"nodemon", "--watch", "app.js", "app.js"}},
       {"concurrently", {"concurrently", "node app.js"}},
       {"npm start, with a helper of the app's", {"npm", "start"}, "/helper"},
-      {"a Python launcher with no handler", python("plain")},
+      orphans_app(143, {"a Python launcher with no handler", python("plain")}),
   };
 }
 
@@ -126,12 +121,16 @@ std::vector<Shape> rarer_shapes() {
   const std::string forward = "kill $pid; wait $pid";
   return {
       {"pnpm 10", {"node", "node_modules/pnpm-10/bin/pnpm.cjs", "start"}},
+      {"run-p by the path that pnpm's shim gives",
+       {"node", "node_modules/.bin/../npm-run-all2/bin/run-p/index.js", "start"}},
+      {"concurrently with options for node",
+       {"node", "--no-warnings", "-r", "fs", "node_modules/.bin/concurrently", "node app.js"}},
       {"make", {"make"}},
       {"timeout", {"timeout", "100", "node", "app.js"}},
-      {"flock", {"flock", "-s", "app.js", "node", "app.js"}},
-      {"xargs", sh("echo app.js | xargs node")},
+      orphans_app(143, {"flock", {"flock", "-s", "app.js", "node", "app.js"}}),
+      orphans_app(143, {"xargs", sh("echo app.js | xargs node")}),
       {"tini", {"tini", "-s", "--", "node", "app.js"}},
-      {"tini over npm", {"tini", "-s", "--", "npm", "start"}},
+      orphans_app(143, {"tini over npm", {"tini", "-s", "--", "npm", "start"}}),
       {"dumb-init over a script", {"dumb-init", "./no-exec.sh"}},
       {"drainit over npm", {binary(), "--drain-delay", "0", "npm", "start"}},
       {"dotenv", {"dotenv", "--", "node", "app.js"}},
@@ -143,7 +142,7 @@ std::vector<Shape> rarer_shapes() {
       {"nodemon over a chain", {"nodemon", "--watch", "app.js", "--exec", "true && node app.js"}},
       {"zsh", {"zsh", "-fc", "node app.js; echo done"}},
       {"a subshell in a loop", bash("while :; do (node app.js; :); done")},
-      {"bash with an EXIT trap", bash("trap 'echo bye' EXIT; node app.js; :")},
+      orphans_app(7, {"bash with an EXIT trap", bash("trap 'echo bye' EXIT; node app.js; :")}),
       {"a shell that ignores TERM", sh("trap '' TERM; node app.js; exit $?")},
       {"trap in dash", sh(trap(forward))},
       {"trap in ash", ash(trap(forward))},
@@ -152,8 +151,8 @@ std::vector<Shape> rarer_shapes() {
       {"trap: another signal", bash(trap("kill -INT $pid; wait $pid"))},
       {"trap: its own status", bash(trap(forward + "; exit 3")), "/slow", 3},
       {"trap: kill late and leave", sh(trap("sleep 0.6; kill $pid"))},
-      {"trap: leave late without kill", sh(trap("sleep 0.6; exit 0"))},
-      {"trap over npm", bash(trap(forward, "npm start"))},
+      orphans_app(0, {"trap: leave late without kill", sh(trap("sleep 0.6; exit 0"))}),
+      orphans_app(7, {"trap over npm", bash(trap(forward, "npm start"))}),
       {"trap over a trap", bash(trap(forward, R"(sh -c "trap 'kill \$!; wait \$!' TERM; node app.js & wait")"))},
       {"trap behind a sleep loop",
        bash("trap '" + forward + "; exit' TERM; node app.js & pid=$!; while :; do sleep 1; done")},
@@ -168,33 +167,37 @@ std::vector<Shape> rarer_shapes() {
       {"a listening proxy & a worker", bash("node side.js listen & node worker.js; :"), "", 7, side_told},
       {"a worker & sleep", sh("node worker.js & sleep 100"), ""},
       {"a worker under npm", {"env", "APP=worker.js", "npm", "start"}, ""},
-      {"a daemon, then tail -f", sh("setsid -f node app.js; exec tail -f /dev/null")},
+      orphans_app(143, {"a daemon, then tail -f", sh("setsid -f node app.js; exec tail -f /dev/null")}),
       {"a pipe into the app", sh("tail -f /dev/null | node app.js")},
       {"two log pipes", bash("node app.js 2>&1 | cat | tee /dev/null")},
       {"a named pipe for the log", sh("mkfifo $HOME/log; cat <$HOME/log & node app.js >$HOME/log")},
       {"an unknown launcher that forwards", python("forward")},
       {"an unknown launcher that forwards late", python("forward-late")},
-      {"an unknown launcher that forwards and leaves", python("forward-and-leave")},
-      {"an unknown launcher that just leaves", python("leave")},
-      {"an unknown launcher that swallows the signal", python("swallow")},
-      {"an unknown launcher that forwards to a shell", python("forward", sh("node app.js"))},
-      {"an unknown launcher over another", python("forward", python("plain"))},
-      {"an unknown launcher over a worker", python("plain", {"node", "worker.js"}), ""},
+      exits_with(0, {"an unknown launcher that forwards and leaves", python("forward-and-leave")}),
+      orphans_app(0, {"an unknown launcher that just leaves", python("leave")}),
+      {"an unknown launcher that swallows the signal", Words{"env", "CLEAN_UP=0"} + python("swallow")},
+      orphans_app(143, {"an unknown launcher that forwards to a shell", python("forward", sh("node app.js"))}),
+      orphans_app(143, {"an unknown launcher over another", python("forward", python("plain"))}),
+      orphans_app(143, {"an unknown launcher over a worker", python("plain", {"node", "worker.js"}), ""}),
   };
 }
 
-std::vector<std::string> try_shapes(const Words& init, const std::vector<Shape>& shapes) {
-  std::vector<std::string> problems(shapes.size());
-  std::atomic<std::size_t> next = 0;
-  {
-    std::vector<std::jthread> threads(side_by_side);
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (std::size_t at = next++; at < shapes.size(); at = next++) problems[at] = try_shape(init, shapes[at]);
-      });
-    }
+std::vector<Shape> on_old_kernel(std::vector<Shape> shapes) {
+  const std::map<std::string, int> own_statuses{{"nodemon", 143},
+                                                {"concurrently", 1},
+                                                {"concurrently with options for node", 1},
+                                                {"make", 2},
+                                                {"trap: kill and wait", 143},
+                                                {"trap: kill late", 143},
+                                                {"trap under set -m", 143}};
+  for (Shape& shape : shapes) {
+    if (own_statuses.contains(shape.name)) shape.status = own_statuses.at(shape.name);
   }
-  return problems;
+  return shapes;
+}
+
+std::vector<std::string> try_shapes(const Words& init, const std::vector<Shape>& shapes) {
+  return side_by_side(shapes.size(), 12, [&](std::size_t at) { return try_shape(init, shapes[at]); });
 }
 
 }  // namespace drainit::test

@@ -12,16 +12,21 @@ struct Shape {
   std::string name;
   Words command;
   std::string path = "/slow";  ///< The request to hold. Empty for an app with no port.
-  int status = 7;              ///< The app's, unless a script means to exit with another.
+  int status = 7;              ///< The app's, unless a launcher that was signalled exits with another.
   std::string also;            ///< A line that must come after the app's last.
+  bool orphaned = false;       ///< The app outlives a launcher that kept the signal from it, and so is a leftover.
 };
 
 /// The everyday shapes, by which inits are scored.
 std::vector<Shape> common_shapes();
 std::vector<Shape> rarer_shapes();
 
+/// `shapes`, with the statuses of a kernel before Linux 6.15, which does not tell how an app that a runner reaped
+/// ended.
+std::vector<Shape> on_old_kernel(std::vector<Shape> shapes);
+
 /// Sends SIGTERM to `init` while the app holds a request. A shape holds if the request and the clean-up finish, the app
-/// saw exactly one signal, its last line arrives, the status is the app's, and nothing is left running.
+/// saw exactly one signal, its last line arrives, the status is the right one, and nothing is left running.
 /// Returns what went wrong with each shape, or "" where it held. The trials run side by side.
 std::vector<std::string> try_shapes(const Words& init, const std::vector<Shape>& shapes);
 

@@ -53,12 +53,12 @@ TEST_CASE("an app that never goes meets every limit") {
 TEST_CASE("a clean stop ends when the app does") {
   Run run;
   run.stop().with({}, 7s);
-  CHECK(run.with(all_are_gone) == Steps{{sweeping, 7s}, {finishing, 7s}, {done, 7s}});
+  CHECK(run.with(all_are_gone) == Steps{{leftovers, 7s}, {finishing, 7s}, {done, 7s}});
 }
 
 TEST_CASE("a command that ends by itself skips the drain, and its leftovers get 2 s") {
   Run run;
-  CHECK(run.with(app_is_gone, 2s) == Steps{{sweeping, 0s}, {killing, 2s}});
+  CHECK(run.with(app_is_gone, 2s) == Steps{{leftovers, 0s}, {killing, 2s}});
   CHECK(run.with(all_are_gone) == Steps{{finishing, 2s}, {done, 2s}});
 }
 
@@ -66,7 +66,7 @@ TEST_CASE("the end of the command ends the drain") {
   Run run;
   run.stop().with({}, 1s);
   SUBCASE("with the app") {
-    CHECK(run.with(app_is_gone, 1s) == Steps{{sweeping, 1s}});
+    CHECK(run.with(app_is_gone, 1s) == Steps{{stopping, 1s}, {leftovers, 1s}});
   }
   SUBCASE("with the app still there") {
     CHECK(run.with({.command_ended = true}, 1s) == Steps{{stopping, 1s}});
@@ -76,7 +76,29 @@ TEST_CASE("the end of the command ends the drain") {
 TEST_CASE("leftovers never outlast the deadline") {
   Run run;
   run.stop().with({}, 24s);
-  CHECK(run.with(app_is_gone, 25s) == Steps{{sweeping, 24s}, {killing, 25s}});
+  CHECK(run.with(app_is_gone, 25s) == Steps{{leftovers, 24s}, {killing, 25s}});
+}
+
+TEST_CASE("after a stop, leftovers have until the deadline unless they ignore SIGTERM or a timeout is set") {
+  const auto killed_at = [](std::optional<Duration> timeout, Time give_up_at) {
+    Run run;
+    run.lifecycle = Lifecycle({.leftover_timeout = timeout});
+    run.stop().with({}, 7s);
+    return run.with({.command_ended = true, .app_gone = true, .give_up_at = give_up_at}).at(1).second;
+  };
+  CHECK(killed_at({}, never) == 25s);
+  CHECK(killed_at(3s, never) == 10s);
+  CHECK(killed_at(1min, never) == 25s);
+  CHECK(killed_at({}, start + 9s) == 9s);
+}
+
+TEST_CASE("with nothing to drain, only a delay that was set holds") {
+  for (const bool was_set : {false, true}) {
+    Run run(was_set);
+    run.lifecycle.request_stop(start, false, true);
+    CHECK(run.with({}).at(1) == std::pair<Phase, Duration>(stopping, was_set ? 5s : 0s));
+    CHECK(run.lifecycle.deadline() == start + 25s);
+  }
 }
 
 TEST_CASE("hooks and requests extend the drain, at most halfway") {
@@ -127,7 +149,8 @@ TEST_CASE("whatever happens, phases move forward and the deadline holds") {
     Phase last = running;
     for (Duration until = 0s; until < 30s; until += 1ms * (random() % 3000)) {
       if (rarely()) run.stop(rarely());
-      const Facts facts{rarely(), rarely(), !rarely(), !rarely(), !rarely(), rarely() ? never : run.now};
+      const Facts facts{
+          rarely(), rarely(), !rarely(), rarely() ? run.now : never, !rarely(), !rarely(), rarely() ? never : run.now};
       for (const auto& [phase, time] : run.with(facts, until)) {
         REQUIRE(phase > std::exchange(last, phase));
         REQUIRE(time <= (phase <= stopping ? 15s : phase <= killing ? 25s : 28250ms));

@@ -39,7 +39,9 @@ TEST_CASE("a process's name cannot pass for other fields of its stat") {
 }
 
 TEST_CASE("the other files of /proc") {
-  CHECK(parse_pending("Name:\tx\nSigPnd:\t0000000000000001\nShdPnd:\t0000000000004000\n").has(SIGTERM));
+  CHECK(parse_read_only("pos:\t0\nflags:\t0100000\n"));
+  CHECK_FALSE(parse_read_only("pos:\t0\nflags:\t0100002\n"));
+  CHECK_FALSE(parse_read_only(""));
   CHECK(parse_socket_link("socket:[123]") == 123U);
   CHECK_FALSE(parse_socket_link("pipe:[123]"));
   CHECK(parse_shell_level(std::string_view("MY_SHLVL=1\0SHLVL=2\0", 19)) == 2);
@@ -50,6 +52,11 @@ TEST_CASE("the other files of /proc") {
   CHECK(socket->listening);
   CHECK(socket->local_port == 8080);
   CHECK(socket->inode == 777);
+  CHECK(socket->loopback);
+  CHECK_FALSE(parse_tcp_line("0: 00000000000000000000000000000000:0050 00:0000 0A 0:0 0:0 0 0 0 7")->loopback);
+  CHECK(parse_tcp_line("0: 00000000000000000000000001000000:0050 00:0000 0A 0:0 0:0 0 0 0 7")->loopback);
+  CHECK(parse_closed_unix_line("0000000000000000: 00000003 00000000 00000000 0001 03  4 /run/a.sock") == 4U);
+  CHECK_FALSE(parse_closed_unix_line("0000000000000000: 00000001 00000000 00010000 0001 01        3 @a b"));
   CHECK_FALSE(parse_tcp_line(
       "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode"));
 }

@@ -13,10 +13,10 @@ enum class Phase {
   running,    ///< Probes call this "starting" or "ready".
   draining,   ///< Readiness fails; the app serves on.
   stopping,   ///< The app has its signal.
-  sweeping,   ///< The app is gone; what it left behind gets SIGTERM.
+  leftovers,  ///< The app is gone; what it left behind gets SIGTERM.
   killing,    ///< Every descendant gets SIGKILL.
   finishing,  ///< Exit hooks run, and the relay delivers what it holds.
-  closing,    ///< What the exit hooks left behind gets SIGKILL.
+  closing,    ///< The end of finishing: what the exit hooks left behind gets SIGKILL.
   done,
 };
 
@@ -28,6 +28,7 @@ struct Facts {
   bool command_ended = false;
   bool app_gone = false;  ///< May lag `command_ended`, since a launcher can die before its app.
   bool descendants = true;
+  Time give_up_at = never;  ///< When the leftovers, which all ignore SIGTERM, have had their time.
   bool hooks_running = false;
   bool undelivered = false;           ///< The relay holds bytes for a client.
   Time relay_quiet_since = long_ago;  ///< `never` while a request is in flight.
@@ -40,9 +41,11 @@ struct Schedule {
   Time drain_limit = never;
   Time last_call = never;
   Time deadline = never;
+  bool from_keyboard = false;  ///< Ctrl-C does not wait for a script's step.
 };
 
 inline constexpr Duration relay_quiet_time = 250ms;
+/// For what a command that ended by itself leaves behind, and for what ignores SIGTERM.
 inline constexpr Duration leftover_time = 2s;
 
 /// Decides when each phase begins. It reads no clock and touches nothing.
@@ -51,7 +54,8 @@ public:
   explicit Lifecycle(Timing timing) : timing_(timing) {}
 
   /// A stop signal arrived. Only the first counts, except that each further Ctrl-C ends the current phase.
-  void request_stop(Time now, bool from_keyboard);
+  /// With `nothing_to_drain`, as with Ctrl-C, a delay that was not set is skipped.
+  void request_stop(Time now, bool from_keyboard, bool nothing_to_drain = false);
 
   /// Enters the next phase and returns it, if its time has come. Call it until it returns nothing.
   std::optional<Phase> advance(Time now, const Facts& facts);
@@ -66,11 +70,10 @@ public:
   [[nodiscard]] bool stop_requested() const { return schedule_.deadline != never; }
   [[nodiscard]] Time deadline() const { return schedule_.deadline; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  /// The delay that applies to this stop.
-  [[nodiscard]] Duration delay() const { return timing_.delay; }
 
 private:
   [[nodiscard]] Phase successor(const Facts& facts) const;
+  [[nodiscard]] Duration time_for_leftovers() const;
 
   Timing timing_;
   Phase phase_ = Phase::running;

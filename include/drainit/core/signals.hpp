@@ -20,6 +20,12 @@ public:
     for (const int signal : signals) add(signal);
   }
 
+  static constexpr SignalSet all() { return SignalSet(~std::uint64_t{0}); }
+
+  constexpr SignalSet operator|(SignalSet other) const { return SignalSet(bits_ | other.bits_); }
+  constexpr SignalSet operator&(SignalSet other) const { return SignalSet(bits_ & other.bits_); }
+  constexpr bool operator==(const SignalSet&) const = default;
+
   constexpr void add(int signal) { bits_ |= bit(signal); }
   constexpr void remove(int signal) { bits_ &= ~bit(signal); }
   [[nodiscard]] constexpr bool has(int signal) const { return (bits_ & bit(signal)) != 0; }

@@ -19,6 +19,9 @@ std::string upper_case(std::string_view text);
 std::string_view next_word(std::string_view& text, std::string_view separators = white_space);
 std::vector<std::string_view> words(std::string_view text, std::string_view separators = white_space);
 
+/// Whether `word` is one of the words of `list`, which has spaces between them.
+bool is_among(std::string_view word, std::string_view list);
+
 /// All of `text` as a number.
 template <class Number>
 std::optional<Number> to_number(std::string_view text, int base = 10) {

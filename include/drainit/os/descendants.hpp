@@ -10,8 +10,11 @@
 
 namespace drainit {
 
+/// Makes drainit the parent of its descendants' orphans. Returns whether it is.
+bool adopt_orphans();
+
 /// Sends a signal unless the process is gone, and logs a refusal. Returns whether the process was there.
-bool deliver(const Delivery& delivery);
+bool deliver(ProcessId to, int signal);
 
 /// The same, for a child that has not been reaped and so cannot have lost its pid.
 void signal_child(Pid child, int signal);
@@ -37,11 +40,12 @@ struct ChildEvents {
 Reaped reap(const ChildEvents& events, bool killing);
 
 /// Learns how a process ended even though its own parent reaped it. That takes Linux 6.15; before, it learns nothing.
-class EndingSpy {
+class ExitStatusWatcher {
 public:
   /// To be called while the process is alive.
   void follow(const Process& process);
-  std::optional<Ending> ending_of(Pid pid);
+  /// The endings that have become known since the last call.
+  std::map<Pid, Ending> take_endings();
 
 private:
   std::map<Pid, Fd> pidfds_;

@@ -1,6 +1,7 @@
 // Reading /proc. Any of it can fail at any time, and none of it is fatal.
 #pragma once
 
+#include <climits>
 #include <functional>
 #include <optional>
 #include <span>
@@ -15,6 +16,9 @@ namespace drainit::proc {
 /// False if /proc is missing, or belongs to another PID namespace.
 bool usable();
 
+/// False under gVisor, whose /proc has no signal masks and lists sockets in no order.
+bool is_from_linux();
+
 Fd open_file(Pid pid, std::string_view name);
 
 /// The path of the program that a process runs.
@@ -23,11 +27,15 @@ std::string program_of(Pid pid);
 /// Reads from the start of `file`, as much as fits. Empty on failure, with errno set.
 std::string_view read_into(const Fd& file, std::span<char> buffer);
 
+/// A file of a process's memory, such as cmdline. Empty if the process is stuck in the kernel, when that could block.
+std::string_view read_memory(const Process& process, std::string_view name, std::span<char> buffer);
+
 /// Nothing if the process is gone or a zombie, with errno ESRCH or ENOENT, or if it cannot be read.
 std::optional<Process> read_stat(Pid pid);
 
 /// Calls `visit` with each entry of `directory` whose name is a number. Returns false if it cannot be read.
-bool for_each_number(const Fd& directory, const std::function<void(int number, const char* name)>& visit);
+bool for_each_number(const Fd& directory, const std::function<void(int number, const char* name)>& visit,
+                     int most = INT_MAX);
 
 /// How many descriptors a process has open, for a fraction of what listing them costs. Linux says so from 6.2.
 std::optional<long> count_descriptors(Pid pid);
@@ -47,7 +55,12 @@ public:
   [[nodiscard]] std::string link(int fd) const;
   [[nodiscard]] bool read_only(int fd) const;
 
-  void for_each_socket(const std::function<void(int fd, std::uint64_t inode)>& visit) const;
+  [[nodiscard]] bool is_pipe(int fd) const;
+  /// The regular file that a descriptor refers to, if it is one and fits in `buffer`.
+  [[nodiscard]] std::optional<std::string_view> read_file(int fd, std::span<char> buffer) const;
+
+  /// Looks at no more than the lowest `most` descriptors.
+  void for_each_socket(const std::function<void(int fd, std::uint64_t inode)>& visit, int most = INT_MAX) const;
 
 private:
   bool open(Pid pid);
@@ -61,7 +74,11 @@ private:
 
 enum class Sockets { listening, all };
 
-/// Calls `visit` with the TCP sockets of this network namespace. Returns false if the tables cannot be read.
+/// Calls `visit` with each line of a file until it returns false. Returns false if the file cannot be read.
+bool for_each_line(const char* path, const std::function<bool(std::string_view)>& visit);
+
+/// Calls `visit` with the TCP sockets of this network namespace: all listeners, and at most 10,000 connections of each
+/// family. Returns false if the tables cannot be read.
 bool for_each_tcp_socket(Sockets which, const std::function<void(const TcpSocket&)>& visit);
 
 }  // namespace drainit::proc

@@ -13,8 +13,8 @@ namespace drainit {
 /// /proc/PID/stat. Nothing for a zombie.
 std::optional<Process> parse_stat(std::string_view text);
 
-/// The signals that wait for a process, from /proc/PID/status.
-SignalSet parse_pending(std::string_view status);
+/// Whether a descriptor is open only for reading, from /proc/PID/fdinfo/N.
+bool parse_read_only(std::string_view info);
 
 /// SHLVL, from /proc/PID/environ.
 std::optional<int> parse_shell_level(std::string_view environment);
@@ -27,9 +27,14 @@ struct TcpSocket {
   Port remote_port = 0;
   bool listening = false;
   std::uint64_t inode = 0;
+  bool established = false;
+  bool loopback = false;  ///< Its own address is.
 };
 
-/// One line of /proc/net/tcp or tcp6.
+/// One line of /proc/net/tcp or tcp6. Those of udp and udp6 have the same form.
 std::optional<TcpSocket> parse_tcp_line(std::string_view line);
+
+/// The inode in a line of /proc/net/unix, if nobody new can connect or send to that socket.
+std::optional<std::uint64_t> parse_closed_unix_line(std::string_view line);
 
 }  // namespace drainit

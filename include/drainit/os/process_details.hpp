@@ -1,4 +1,4 @@
-// The costly part of a snapshot: what each process has open. `processes` starts with drainit itself.
+// The part of a snapshot that is not in /proc/PID/stat.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,8 @@
 
 namespace drainit {
 
-/// Fills in `input`.
-void read_inputs(std::vector<Process>& processes);
-
-/// Fills in everything that comes from descriptors.
-void read_descriptors(std::vector<Process>& processes, const Settings& settings);
+/// Fills in what comes from the command lines and, `in_detail`, all the rest. `processes` starts with drainit itself.
+/// Of a crowd, only those that could be the app or lead to it are examined.
+void examine(std::vector<Process>& processes, bool in_detail, const Settings& settings);
 
 }  // namespace drainit

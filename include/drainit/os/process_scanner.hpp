@@ -11,12 +11,9 @@ namespace drainit {
 /// Takes snapshots of drainit's descendants.
 class ProcessScanner {
 public:
-  /// How much to read. Each costs more than the one before.
   enum class Detail {
     names,
-    pipes,
-    to_choose,  ///< Sockets too, if the choice for `signal` could depend on them.
-    sockets,
+    descriptors,  ///< And all else that `Process` has room for.
   };
 
   explicit ProcessScanner(const Settings& settings) : settings_(&settings) {}
@@ -29,7 +26,7 @@ public:
   [[nodiscard]] ProcessScanner unfiltered() const { return ProcessScanner(*settings_); }
 
   /// Nothing if /proc cannot be read now, or memory has run out.
-  [[nodiscard]] std::optional<ProcessTree> scan(Detail detail, int signal = SIGTERM) const noexcept;
+  [[nodiscard]] std::optional<ProcessTree> scan(Detail detail) const noexcept;
 
 private:
   const Settings* settings_;

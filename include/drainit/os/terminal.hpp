@@ -24,6 +24,8 @@ public:
   /// Returns whether the child was the terminal's own helper.
   bool on_child_ended(Pid child, Ending ending);
 
+  [[nodiscard]] bool present() const { return static_cast<bool>(tty_); }
+
   /// Whether Ctrl-C went straight to the command's process group and killed the command.
   [[nodiscard]] bool command_was_interrupted() const { return interrupted_; }
 

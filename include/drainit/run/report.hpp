@@ -5,31 +5,35 @@
 #include <string>
 #include <vector>
 
-#include "drainit/core/choice.hpp"
 #include "drainit/core/lifecycle.hpp"
+#include "drainit/core/process_tree.hpp"
 #include "drainit/relay/account.hpp"
 
 namespace drainit {
 
-/// "node (pid 12)" for each, cut short if there are many.
-std::vector<std::string> describe(const Processes& processes);
-std::string joined(const std::vector<std::string>& items);
-
-/// For -v: the tree, with what was decided for each process and why.
-void log_tree(const ProcessTree& tree, const std::vector<Choice>& choices);
+/// How it all ended.
+struct Result {
+  int status = 0;
+  int failed_hooks = 0;
+  int clients_dropped = 0;  ///< Connected to an app that died of the stop signal.
+  bool survivors = false;
+  std::optional<Account> relay;
+};
 
 /// The account of a stop: a line as it begins, one if anything is killed, and the closing summary.
 class Report {
 public:
-  explicit Report(Duration deadline) : deadline_(deadline) {}
+  explicit Report(const Settings& settings) : settings_(&settings) {}
 
   void entered(Phase phase, Time now) { entered_[static_cast<std::size_t>(phase)] = now; }
 
-  void draining(int signal, bool from_keyboard, Duration delay);
+  void draining(int signal, const Schedule& schedule) const;
   static void hurried(Phase phase);
+  /// The command ended with no stop under way.
+  static void command_ended(Ending ending);
   /// `tree` is what was there just before, if that could be seen.
   void killing(const std::optional<ProcessTree>& tree, bool app_remains, bool at_deadline);
-  void summary(int status, int failed_hooks, const std::optional<Account>& relay, bool survivors) const;
+  void summary(const Result& result) const;
 
 private:
   [[nodiscard]] const std::optional<Time>& start_of(Phase phase) const {
@@ -38,10 +42,9 @@ private:
   [[nodiscard]] Time began() const;
   [[nodiscard]] Duration length_of(Phase phase) const;
 
+  const Settings* settings_;
   std::array<std::optional<Time>, static_cast<std::size_t>(Phase::done) + 1> entered_;
   std::vector<std::string> killed_;
-  Duration delay_{};
-  Duration deadline_;
 };
 
 }  // namespace drainit

@@ -15,24 +15,27 @@ public:
 
   void forward(int signal, bool command_alive);
 
+  /// Whether `signal` is the one that the app's own images are stopped with.
+  bool is_apps_stop_signal(int signal);
+
 private:
   struct Route {
     std::vector<ProcessId> recipients;
+    bool stops_app = false;
     Time expires = long_ago;
   };
 
-  bool command_is_recipient(int signal);
-  bool plan(Route& route, int signal) const;
+  bool command_is_childless();
+  Route* route_for(int signal);
 
   Pid command_;
   Aim aim_;
   const ProcessScanner* scanner_;
   std::map<int, Route> routes_;
 
-  // Held open from the first signal on, which makes the usual case two reads.
+  // Held open from the first signal on.
   bool opened_ = false;
-  Fd command_line_;
-  Fd stat_;
+  Fd threads_;
   Fd children_;
 };
 

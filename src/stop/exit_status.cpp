@@ -1,0 +1,63 @@
+#include "drainit/stop/exit_status.hpp"
+
+namespace drainit {
+
+void ExitStatus::assign(const Process& process, Share share) {
+  if (share == Share::none && process.clients == 0) {
+    records_.erase(process.pid);
+  } else {
+    records_[process.pid] = {share, process.clients};
+  }
+}
+
+Share ExitStatus::share_of(const Process& process) const {
+  const auto found = records_.find(process.pid);
+  return found != records_.end() && !found->second.ending ? found->second.share : Share::none;
+}
+
+void ExitStatus::ended(Pid pid, Ending ending) {
+  const auto found = records_.find(pid);
+  if (found == records_.end() || found->second.ending) return;
+  found->second.ending = ending;
+  if (found->second.share != Share::behind_trap) return;
+  for (auto& [other, record] : records_) {
+    if (record.share == Share::behind_trap && !record.ending) record.share = Share::none;
+  }
+}
+
+void ExitStatus::discount_leftovers() {
+  std::erase_if(records_, [](const auto& record) { return !record.second.ending; });
+}
+
+/// SIGTERM stands in for SIGINT where that would do nothing, and the caller should not see the difference.
+int ExitStatus::status_of(Ending ending) const {
+  return ending.signal == SIGTERM && signal_ == SIGINT ? 128 + SIGINT : ending.status();
+}
+
+int ExitStatus::status(Ending command) const {
+  bool any = false;
+  const auto first_failure = [&](Share share) -> std::optional<int> {
+    for (const auto& [pid, record] : records_) {
+      if (record.share != share) continue;
+      any = true;
+      if (const int status = status_of(record.ending.value_or(command)); status != 0) return status;
+    }
+    return std::nullopt;
+  };
+  auto status = first_failure(Share::app);
+  if (!status) status = first_failure(Share::side);
+  if (!status) status = cut_short_ ? stopped_status() : any ? 0 : status_of(command);
+  const bool only_reports_signal = status == 128 + signal_ || status == 128 + SIGTERM;
+  return only_reports_signal ? first_failure(Share::behind_trap).value_or(*status) : *status;
+}
+
+int ExitStatus::clients_dropped() const {
+  int clients = 0;
+  for (const auto& [pid, record] : records_) {
+    if (record.ending && (record.ending->signal == signal_ || record.ending->signal == SIGTERM))
+      clients += record.clients;
+  }
+  return clients;
+}
+
+}  // namespace drainit

@@ -1,0 +1,111 @@
+#include "drainit/stop/jobs.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+#include "drainit/core/text.hpp"
+
+namespace drainit {
+namespace {
+
+Processes those(const Processes& processes, const std::function<bool(const Process&)>& wanted) {
+  Processes result;
+  std::copy_if(processes.begin(), processes.end(), std::back_inserter(result),
+               [&](const Process* process) { return wanted(*process); });
+  return result;
+}
+
+bool reads_nothing(const Process& process) {
+  return process.input == "/dev/null" && process.input_is_read_only;
+}
+
+/// The children of `parent`, with a pipeline standing as its first command.
+Processes jobs_of(const ProcessTree& tree, const Process& parent) {
+  const Processes jobs =
+      those(tree.children(parent), [&](auto& job) { return !tree.reads_output(job) || tree.job(job).listens; });
+  return jobs.empty() ? tree.children(parent) : jobs;
+}
+
+}  // namespace
+
+bool marked_background(const Process& job, const Process& parent) {
+  // POSIX has a shell ignore SIGINT in `job &`, and give it /dev/null for stdin.
+  return (job.ignored.has(SIGINT) && !parent.ignored.has(SIGINT)) || (reads_nothing(job) && !reads_nothing(parent));
+}
+
+Foreground foreground_of(const ProcessTree& tree, const Process& shell) {
+  const Processes jobs = jobs_of(tree, shell);
+  if (!shell.is_shell() || jobs.empty()) return {};
+  const Process& job = *jobs.back();
+
+  // dash and ash wait for a foreground job in wait4, and run `wait` in sigsuspend.
+  if (is_among(base_name(shell.executable), "dash busybox")) {
+    if (shell.wait_channel == "do_wait") return {&job, true};
+    if (shell.wait_channel.find("sigsuspend") != std::string::npos) return {};
+  }
+  if (marked_background(job, shell) || marked_background(*tree.children(shell).back(), shell)) return {};
+
+  // Node resets SIGINT, and bash redirects only the first job of `a & b & wait`. But it leaves SHLVL as it was for
+  // both.
+  const bool level_unchanged = !job.is_shell() && job.shell_level == shell.shell_level.value_or(0);
+  const bool has_shells_input = (job.input == shell.input && !reads_nothing(shell)) || tree.reads_output(job);
+  return {&job, has_shells_input && job.group == shell.group && !level_unchanged};
+}
+
+bool is_reader(const ProcessTree& tree, const Process& job) {
+  return tree.reads_pipe(job) && !tree.job(job).listens;
+}
+
+bool idles_beyond(const Process& job, Duration time) {
+  return job.idle_time && *job.idle_time - job.age > time;
+}
+
+bool is_service(const ProcessTree& tree, const Process& job) {
+  return tree.job(job).listens || tree.job(job).handles_stop;
+}
+
+Processes main_among(const ProcessTree& tree, const Processes& jobs, const Process* foreground) {
+  for (Processes best : {
+           those(jobs, [&](auto& job) { return tree.job(job).serves || (&job == foreground && !job.idle_time); }),
+           those(jobs, [&](auto& job) { return tree.job(job).exposed; }),
+           // What listens only on loopback, and has no client from outside, is likely there for the other jobs.
+           those(jobs, [&](auto& job) { return tree.job(job).handles_stop && !tree.job(job).listens; }),
+           those(jobs, [&](auto& job) { return tree.job(job).listens; }),
+           those(jobs, [&](auto& job) { return &job == foreground; }),
+       }) {
+    if (!best.empty()) return best;
+  }
+  return jobs;
+}
+
+Processes main_jobs(const ProcessTree& tree, const Process& launcher) {
+  const Processes jobs = jobs_of(tree, launcher);
+  if (launcher.kind == ProgramKind::runner) {
+    // A runner's job that ignores SIGTERM, such as pnpm's watchdog, does not mean to be stopped with the app.
+    const Processes willing = those(jobs, [&](auto& job) { return !job.ignores(SIGTERM) || is_service(tree, job); });
+    return willing.empty() ? jobs : willing;
+  }
+  const Foreground foreground = foreground_of(tree, launcher);
+  return main_among(tree, jobs, foreground.certain ? foreground.job : nullptr);
+}
+
+Processes services_behind(const ProcessTree& tree, const Process& launcher) {
+  Processes services;
+  for (const Process* job : jobs_of(tree, launcher)) {
+    const Processes found = job->kind == ProgramKind::ordinary ? Processes{job} : services_behind(tree, *job);
+    if (is_service(tree, *job)) services.insert(services.end(), found.begin(), found.end());
+  }
+  return services;
+}
+
+bool shells_at_rest(const ProcessTree& tree) {
+  return std::none_of(tree.descendants().begin(), tree.descendants().end(), [&](const Process& process) {
+    const Process& parent = tree.parent(process);
+    const bool within_app = &parent != &tree.root() && parent.kind == ProgramKind::ordinary;
+    // One that is in state D may be a shell too: its command line has not been read.
+    return !within_app && (process.state == 'D' || (process.is_shell() && process.busy()));
+  });
+}
+
+}  // namespace drainit

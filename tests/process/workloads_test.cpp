@@ -1,0 +1,109 @@
+// The defaults that depend on what the app is.
+#include "support/check.hpp"
+#include "support/servers.hpp"
+
+namespace drainit::test {
+namespace {
+
+Words holding_sockets(const std::string& code) {
+  return {"python3", "-c",
+          "from socket import *; import time\n" + code + "\nprint('ready', flush=True); time.sleep(100)"};
+}
+
+bool waits_out_default_delay(const Words& command, const Words& prefix = {}) {
+  Program init(prefix + drainit(command));
+  init.await("ready");
+  init.signal(SIGTERM);
+  init.await("deadline in");
+  return init.printed("draining for 5s");
+}
+
+TEST_CASE("the default delay is skipped only if no descendant can receive traffic") {
+  const TestPort queue_port;
+  const Server queue(queue_port);
+  for (const auto& [code, waits] : std::vector<std::pair<std::string, bool>>{
+           {"", false},
+           {"a = create_connection(('127.0.0.1', " + queue_port.text + ")); b = socketpair()", false},
+           {"a = socket(type=SOCK_DGRAM); a.connect(('127.0.0.1', 9))", false},
+           {"a = create_server(('127.0.0.1', 0))", true},
+           {"a = create_server(('::1', 0), family=AF_INET6)", true},
+           {"a = socket(type=SOCK_DGRAM); a.bind(('127.0.0.1', 0))", true},
+           {"a = socket(AF_UNIX); a.bind('\\0a b'); a.listen()", true},
+           {"a = socket(AF_UNIX, SOCK_DGRAM); a.bind('\\0c')", true}}) {
+    const Words command = Words{"sh", "-c", "\"$@\"; :", "sh"} + holding_sockets(code);
+    CHECK_MESSAGE(waits_out_default_delay(command) == waits, command.back());
+  }
+}
+
+TEST_CASE("the delay holds if it was set, or if something is to happen in it") {
+  CHECK(waits_out_default_delay({"--drain-delay", "5s", puppet()}));
+  CHECK(waits_out_default_delay({"--drain-signal", "USR1", puppet()}));
+  CHECK(waits_out_default_delay({"--on-drain", "true", puppet()}));
+}
+
+TEST_CASE("the delay holds if drainit cannot tell" * needs_plain_build()) {
+  CHECK(waits_out_default_delay({puppet()}, without_proc()));
+  CHECK(waits_out_default_delay({puppet(), "listen-hidden", TestPort().text}, as_unprivileged()));
+}
+
+TEST_CASE("an image's own stop signal starts a stop") {
+  const Scratch scratch;
+  const TestPort port;
+  const TestPort back;
+  // These two are known by their names alone.
+  const auto named = [&](const std::string& name) {
+    std::filesystem::copy(puppet(), scratch.path(name));
+    return Words{scratch.path(name), "listen", port.text};
+  };
+  for (const auto& [command, signal, status] : std::vector<std::tuple<Words, int, int>>{
+           {nginx(scratch, port), SIGQUIT, 0},
+           {Words{"sh", "-c", "\"$@\"; :", "sh"} + nginx(scratch, port), SIGQUIT, 0},
+           {haproxy(scratch, port, "server app 127.0.0.1:" + back.text), SIGUSR1, 0},
+           {named("php-fpm8.2"), SIGQUIT, 137},
+           {named("httpd"), SIGWINCH, 137}}) {
+    Program init(drainit({"--drain-delay", "100ms", "--deadline", status == 0 ? "30s" : "500ms"}) + command);
+    eventually("it listens", [&] { return Connection(port).connected(); });
+    init.signal(signal);
+    CHECK_MESSAGE(init.wait() == status, init.output());
+    CHECK(init.printed_in_order("draining for 100ms", "stopping: SIG"));
+    if (status != 0) CHECK(init.count("got " + std::to_string(signal)) == 1);
+  }
+}
+
+TEST_CASE("nginx's other signals, and its QUIT under --drain-on, are only forwarded") {
+  const Scratch scratch;
+  const TestPort port;
+  Program init(drainit({"--drain-on", "TERM"}) + nginx(scratch, port));
+  await_status(port, "/", 200);
+  init.signal(SIGUSR1);
+  init.signal(SIGQUIT);
+  CHECK(init.wait() == 0);
+  CHECK_FALSE(init.printed("draining"));
+}
+
+TEST_CASE("on Heroku, which signals every process, the app gets no second signal") {
+  Program init(drainit_now({"sh", "-c", "trap 'wait $!; exit $?' TERM; actor app cleanup=1 & wait"}),
+               {.variables = {"KUBERNETES_SERVICE_HOST=", "DYNO=web.1"}});
+  init.await("app up");
+  const int shell = children_of(init.pid()).at(0);
+  for (const int pid : {children_of(shell).at(0), shell, init.pid()}) ::kill(pid, SIGTERM);
+  CHECK(init.wait() == 0);
+  CHECK(init.count("app signalled") == 1);
+  CHECK_FALSE(init.printed("stopping: "));
+}
+
+TEST_CASE("the summary counts the clients of an app that dies of the signal") {
+  for (const Words& command : {Words{"node", "bare.js"}, Words{"sh", "-c", "node bare.js; :"}}) {
+    const TestPort port;
+    Program init(drainit_now(Words{"-q"} + command), {.variables = {"PORT=" + port.text}});
+    init.await("app listening");
+    const Connection first(port);
+    const Connection second(port, "::1");
+    CHECK(init.stop() == 143);
+    CHECK_CONTAINS(init.output(), "the app died of the signal with 2 clients connected: --relay");
+    CHECK_FALSE(init.printed("nothing killed"));
+  }
+}
+
+}  // namespace
+}  // namespace drainit::test
