@@ -1,23 +1,10 @@
 #include "drainit/net/app_listeners.hpp"
 
-#include <array>
-
-#include "drainit/core/text.hpp"
+#include "drainit/net/startup.hpp"
 #include "drainit/os/proc_files.hpp"
+#include "drainit/stop/jobs.hpp"
 
 namespace drainit {
-namespace {
-
-/// As in `app & tail -f /dev/null` and `app & sleep infinity`. A short sleep is a step before the app.
-bool only_keeps_container_up(const Process& process) {
-  if (process.name != "sleep") return process.name == "tail";
-  std::array<char, 256> buffer{};
-  const auto arguments = words(proc::read_into(proc::open_file(process.pid, "cmdline"), buffer), {"\0", 1});
-  const std::string_view length = arguments.size() > 1 ? arguments[1] : "";
-  return to_number<int>(length.substr(0, length.find_first_of(".s"))).value_or(60) >= 60;
-}
-
-}  // namespace
 
 std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, const ListeningSockets& sockets) {
   const auto tree = scanner.scan(ProcessScanner::Detail::names);
@@ -30,7 +17,8 @@ std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, co
     found.incomplete = found.incomplete || descriptors.forbidden();
     // A shell gives each background job a read-only /dev/null for input.
     const bool in_background = descriptors.input() == "/dev/null" && descriptors.read_only(STDIN_FILENO);
-    if (!in_background && process.kind == ProgramKind::ordinary && !only_keeps_container_up(process)) {
+    // `app & sleep infinity` has no other app, but a short sleep is a step before one.
+    if (!in_background && process.kind == ProgramKind::ordinary && !idles_beyond(process, busy_start_time)) {
       program_in_foreground = true;
     }
     descriptors.for_each_socket([&](int /*fd*/, std::uint64_t inode) {

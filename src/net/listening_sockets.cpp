@@ -56,7 +56,7 @@ std::optional<ListeningSockets> listening_sockets() {
     if (ask_sock_diag(netlink, AF_INET, sockets) && ask_sock_diag(netlink, AF_INET6, sockets)) return sockets;
   }
   const bool readable = proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
-    sockets.push_back({socket.local_port, socket.inode});
+    sockets.push_back({socket.local_port, socket.inode, socket.loopback});
   });
   return readable ? std::optional(std::move(sockets)) : std::nullopt;
 }
