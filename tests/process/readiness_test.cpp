@@ -1,4 +1,5 @@
 // `--ready-when listening`: which of the descendants' ports is the app's own.
+#include "drainit/net/startup.hpp"
 #include "support/check.hpp"
 #include "support/listeners.hpp"
 
@@ -45,13 +46,20 @@ TEST_CASE("a helper's port does not count, but that of a script's only job does"
   for (const auto& [rest, status] : {std::pair{"exec python3 -S listener.py", 503},
                                      {"python3 -S listener.py; :", 503},
                                      {"sleep 30; :", 503},
+                                     {"sh -c 'kill -STOP $$'; :", 503},
                                      {"wait", 200},
                                      {"sleep infinity", 200},
                                      {"exec tail -f /dev/null", 200}}) {
     const Starting app({"sh", "-c", "python3 -S listener.py " + listen_step(TestPort().text) + " & " + rest}, {});
     const std::string script = rest;
-    const int expected = status;
-    CHECK_MESSAGE(app.readiness().status == expected, script);
+    const Time began = Clock::now();
+    if (status == 200) {
+      // The shell may not have come to rest yet.
+      eventually("ready beside " + script, [&] { return app.readiness().status == 200; });
+      CHECK_MESSAGE(Clock::now() - began < idle_start_time, script);
+    } else {
+      CHECK_MESSAGE(app.readiness().status == 503, script);
+    }
   }
 }
 
