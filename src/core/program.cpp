@@ -24,7 +24,7 @@ constexpr std::string_view interpreters = "node nodejs bun deno python ruby perl
 // own, or leaves before the app. These are the names of commands and of npm packages.
 constexpr std::string_view runners =
     "npm npx yarn yarnpkg pnpm pnpx corepack tsx nodemon concurrently conc cross-env cross-env-shell npm-run-all "
-    "run-s run-p turbo make gmake su runuser timeout";
+    "run-s run-p turbo bunx uv uvx make gmake su runuser timeout";
 
 // An interpreter's options whose value is the next word.
 constexpr std::string_view options_with_value =
@@ -34,7 +34,7 @@ constexpr std::string_view options_with_value =
 std::string_view stem_of(std::string_view path) {
   std::string_view stem = base_name(path);
   stem = stem.substr(0, stem.find('.'));
-  if (stem.ends_with("-cli")) stem.remove_suffix(4);
+  if (stem.ends_with("-cli") || stem.ends_with("-berry")) stem = stem.substr(0, stem.rfind('-'));
   return stem.substr(0, stem.find_last_not_of("-0123456789") + 1);
 }
 
@@ -68,6 +68,7 @@ std::string_view script_of(Arguments arguments) {
 
 /// The command that a script stands for, or nothing if it is the user's own: an app may well have a make.js.
 std::string_view installed_command(std::string_view script) {
+  if (script.starts_with("npm:")) return script.substr(4, script.find('@', 5) - 4);  // As deno names a package.
   auto folders = words(script, "/");
   if (folders.size() < 2) return {};
   std::string_view file = folders.back();
@@ -124,7 +125,7 @@ void identify_interpreter(Program& program, Arguments arguments) {
 
   // `bun run start` runs a package's script, and `bun run server.ts` is the app itself.
   const bool runs_task = (interpreter == "bun" && script.find_first_of("./") == std::string_view::npos) ||
-                         (interpreter == "deno" && script == "task");
+                         (interpreter == "deno" && script == "task") || arguments[1].starts_with("--run");
   if (runs_task || is_among(stem_of(command), runners)) program.kind = ProgramKind::runner;
 }
 

@@ -30,8 +30,9 @@ Processes jobs_of(const ProcessTree& tree, const Process& parent) {
 }  // namespace
 
 bool marked_background(const Process& job, const Process& parent) {
-  // POSIX has a shell ignore SIGINT in `job &`, and give it /dev/null for stdin.
-  return (job.ignored.has(SIGINT) && !parent.ignored.has(SIGINT)) || (reads_nothing(job) && !reads_nothing(parent));
+  // POSIX has a shell ignore SIGINT in `job &`, and give it /dev/null for stdin. A handler hides the first.
+  if (job.ignored.has(SIGINT) && !parent.ignored.has(SIGINT)) return true;
+  return reads_nothing(job) && !reads_nothing(parent) && job.handled.has(SIGINT);
 }
 
 Foreground foreground_of(const ProcessTree& tree, const Process& shell) {

@@ -58,7 +58,9 @@ std::vector<Visit> walk(const ProcessTree& tree, const Process& top,
 
 Role role_in_stop(const ProcessTree& tree, const Process& process, int signal, Duration patience) {
   const bool has_jobs = !tree.children(process).empty();
-  if (!process.is_shell()) return process.kind == ProgramKind::runner && has_jobs ? Role::wrapper : Role::program;
+  // What has a public port of its own is the app, whatever its command line says: `bun server` may be either.
+  const bool runs_jobs = process.kind == ProgramKind::runner && has_jobs && !process.exposed;
+  if (!process.is_shell()) return runs_jobs ? Role::wrapper : Role::program;
 
   if (process.handled.has(signal) || process.ignores(SIGTERM)) return Role::trap;
   if (signal == SIGINT && holds_interrupt(tree, process, patience)) return Role::holding;

@@ -22,6 +22,7 @@ TEST_CASE("whom the stop signal goes to") {
       {"an app's children are its own business", {"2 1 app", "3 2 helper listens"}, "program:2"},
       {"npm start", {"2 1 npm TERM", "3 2 sh-c", "4 3 app", "5 4 sh-c", "6 5 sleep"}, "wrapper:2 wrapper:3 program:4"},
       {"a runner that has started nothing", {"2 1 npm TERM"}, "program:2"},
+      {"one with a port of its own", {"2 1 npm exposed", "3 2 helper"}, "program:2"},
       {"all jobs of a runner", {"2 1 npm", "3 2 web listens", "4 2 worker"}, "wrapper:2 program:3 program:4"},
       {"but not its watchdog", {"2 1 npm", "3 2 watchdog deaf", "4 2 app"}, "wrapper:2 program:4"},
       {"a script", {"2 1 sh", "3 2 app"}, "script:2 program:3"},
@@ -91,10 +92,11 @@ TEST_CASE("a job is certainly in the foreground only on positive evidence") {
     return Process{.wait_channel = wait_channel, .input = "pipe:[1]", .executable = "/usr/bin/dash"};
   };
   const Process plain{.input = "pipe:[1]", .shell_level = 2};
-  const Process from_null{.input = "/dev/null", .input_is_read_only = true};
+  const Process from_null{.handled = {SIGINT}, .input = "/dev/null", .input_is_read_only = true};
   for (Case example : std::vector<Case>{{"app", bash, plain, "certain"},
                                         {"app &", bash, {.ignored = {SIGINT}, .input = "pipe:[1]"}, "no"},
                                         {"node &", bash, from_null, "no"},
+{"job </dev/null", bash, {.input = "/dev/null", .input_is_read_only = true}, "maybe"},
                                         {"a & node & wait", bash, {.input = "pipe:[1]", .shell_level = 1}, "maybe"},
                                         {"node <&3 &", bash, {.input = "/tmp/fifo"}, "maybe"},
                                         {"set -m", bash, {.group = 3, .input = "pipe:[1]"}, "maybe"},
