@@ -1,47 +1,23 @@
 #include "drainit/net/listener.hpp"
 
-#include <fmt/format.h>
 #include <netinet/tcp.h>
-
-#include <system_error>
 
 namespace drainit {
 namespace {
 
-constexpr int backlog = 65535;  // The kernel lowers it to net.core.somaxconn.
 constexpr int accept_batch = 16;
-constexpr Duration retry_time = 50ms;
-
-/// Returns no descriptor on failure, with errno set.
-BoundPort try_bind(const std::string& host, Port port) {
-  const Tcp::endpoint endpoint(asio::ip::make_address(host), port);
-  Fd socket{::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  if (!socket) return {};
-  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  if (endpoint.address().is_v6()) set_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  // Accepted sockets inherit these two.
-  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
-  const auto size = static_cast<socklen_t>(endpoint.size());
-  if (::bind(socket.get(), endpoint.data(), size) != 0 || ::listen(socket.get(), backlog) != 0) return {};
-  return {std::move(socket), endpoint.protocol()};
-}
 
 }  // namespace
 
-BoundPort bind_port(const Address& address, std::string_view option) {
-  const std::string host = address.host.empty() ? "::" : address.host == "localhost" ? "127.0.0.1" : address.host;
-  BoundPort port = try_bind(host, address.port);
-  if (!port.fd && address.host.empty() && errno != EADDRINUSE) port = try_bind("0.0.0.0", address.port);
-  if (port.fd) return port;
-  const int error = errno;
-  throw std::system_error(error, std::generic_category(),
-                          fmt::format("{}: cannot listen on port {}{}{}", option, address.port,
-                                      address.host.empty() ? "" : " of ", address.host));
-}
-
 void set_option(int socket, int level, int name, int value) {
   ::setsockopt(socket, level, name, &value, sizeof value);
+}
+
+int get_option(int socket, int level, int name) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  ::getsockopt(socket, level, name, &value, &size);
+  return value;
 }
 
 void prepare(Socket& socket, ErrorCode& error) {
@@ -49,19 +25,52 @@ void prepare(Socket& socket, ErrorCode& error) {
   socket.non_blocking(true, error);
 }
 
+void reset_on_close(int socket) {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 void abort_connection(Socket& socket) {
+  reset_on_close(socket.native_handle());
   ErrorCode ignored;
-  socket.set_option(Socket::linger(true, 0), ignored);
   socket.close(ignored);
 }
 
-Listener::Listener(Loop& loop, BoundPort port, std::function<void(Socket)> on_connection)
+void detect_dead_peer(int socket) {
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 15);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+Tcp::endpoint local_endpoint(int socket) {
+  Tcp::endpoint endpoint;
+  auto size = static_cast<socklen_t>(endpoint.capacity());
+  ::getsockname(socket, endpoint.data(), &size);
+  return endpoint;
+}
+
+bool reset_if_self_connected(int socket, const Tcp::endpoint& target) {
+  if (local_endpoint(socket) != target) return false;
+  reset_on_close(socket);
+  return true;
+}
+
+Listener::Listener(Loop& loop, BoundPort port, std::function<void(Fd, const Tcp::endpoint&)> on_connection)
     : acceptor_(loop.context().get_executor(), port.protocol, port.fd.release()),
       on_connection_(std::move(on_connection)),
       retry_(loop, [this] { await(); }) {
   acceptor_.non_blocking(true);
   await();
 }
+
+Listener::Listener(Loop& loop, BoundPort port, std::function<void(Socket)> on_connection)
+    : Listener(loop, std::move(port), [&loop, take = std::move(on_connection)](Fd fd, const Tcp::endpoint& peer) {
+        Socket socket(loop.context().get_executor(), peer.protocol(), fd.get());
+        fd.release();
+        socket.non_blocking(true);
+        take(std::move(socket));
+      }) {}
 
 void Listener::await() {
   if (!acceptor_.is_open()) return;
@@ -77,12 +86,11 @@ void Listener::await() {
 
 bool Listener::accept_some(int most) {
   for (int count = 0; count < most; ++count) {
-    ErrorCode error;
-    Socket socket(acceptor_.get_executor());
-    acceptor_.accept(socket, error);
-    if (!error) prepare(socket, error);
-    if (error) return error == asio::error::would_block || error == asio::error::connection_aborted;
-    on_connection_(std::move(socket));
+    Tcp::endpoint peer;
+    auto size = static_cast<socklen_t>(peer.capacity());
+    Fd socket{::accept4(acceptor_.native_handle(), peer.data(), &size, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+    if (!socket) return errno == EAGAIN || errno == ECONNABORTED;
+    on_connection_(std::move(socket), peer);
   }
   return true;
 }

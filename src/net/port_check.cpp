@@ -7,14 +7,7 @@
 namespace drainit {
 namespace {
 
-constexpr std::size_t response_limit = std::size_t{64} * 1024;
-
-/// What follows the first blank line, if there is one yet.
-std::optional<std::string_view> after_head(std::string_view response) {
-  const std::size_t blank = std::min(response.find("\n\r\n"), response.find("\n\n"));
-  if (blank == std::string_view::npos) return std::nullopt;
-  return response.substr(response.find('\n', blank + 1) + 1);
-}
+constexpr std::uint32_t response_limit = 64 * 1024;
 
 }  // namespace
 
@@ -24,11 +17,13 @@ PortCheck::PortCheck(Loop& loop, Address address, std::string path, Duration tim
       timeout_(timeout),
       done_(std::move(done)),
       socket_(loop.context().get_executor()),
-      alarm_(loop, [this] {
-        ++attempt_;
-        abort_connection(socket_);
-        finish("did not answer within " + duration_text(timeout_));
-      }) {}
+      alarm_(loop,
+             [this] {
+               ++attempt_;
+               abort_connection(socket_);
+               finish("did not answer within " + duration_text(timeout_));
+             }),
+      response_(Message::response, response_limit) {}
 
 std::string PortCheck::authority() const {
   const std::string host = is_localhost() ? "localhost" : address_.host;
@@ -37,7 +32,8 @@ std::string PortCheck::authority() const {
 
 void PortCheck::start() {
   running_ = true;
-  response_.clear();
+  response_ = Framer(Message::response, response_limit);
+  received_ = 0;
   alarm_.set(Clock::now() + timeout_);
   connect(is_localhost() ? "127.0.0.1" : address_.host);
 }
@@ -46,9 +42,13 @@ void PortCheck::connect(const std::string& host) {
   ErrorCode ignored;
   socket_.close(ignored);
   const Tcp::endpoint endpoint(asio::ip::make_address(host), address_.port);
-  socket_.async_connect(endpoint, [this, attempt = ++attempt_, v4 = endpoint.address().is_v4()](ErrorCode error) {
+  socket_.async_connect(endpoint, [this, attempt = ++attempt_, endpoint](ErrorCode error) {
     if (attempt != attempt_) return;
-    if (error && v4 && is_localhost()) return connect("::1");
+    if (!error && reset_if_self_connected(socket_.native_handle(), endpoint)) {
+      socket_.close(error);
+      error = asio::error::connection_refused;
+    }
+    if (error && endpoint.address().is_v4() && is_localhost()) return connect("::1");
     if (error) return finish("refused the connection");
     if (path_.empty()) {
       socket_.close(error);
@@ -68,28 +68,27 @@ void PortCheck::read() {
   socket_.async_wait(Socket::wait_read, [this, attempt = attempt_](ErrorCode error) {
     if (attempt != attempt_) return;
     std::array<char, 4096> buffer{};
-    response_.append(buffer.data(), socket_.read_some(asio::buffer(buffer), error));
-    interpret();
+    const std::size_t size = socket_.read_some(asio::buffer(buffer), error);
+    received_ += size;
+    interpret({buffer.data(), size});
     if (attempt != attempt_) return;  // The verdict has led to the next check.
-    if ((!error || error == asio::error::would_block) && response_.size() < response_limit) return read();
+    if ((!error || error == asio::error::would_block) && received_ < response_limit) return read();
     socket_.close(error);
     alarm_.set(never);
     finish("gave no complete answer");
   });
 }
 
-/// Only the status matters, and checkers such as kubelet accept heads that Beast would not.
-void PortCheck::interpret() {
+void PortCheck::interpret(std::string_view bytes) {
+  using Kind = Framer::Piece::Kind;
   while (running_) {
-    std::string_view line = response_;
-    if (line.size() >= 5 && !line.starts_with("HTTP/")) return finish("did not answer in HTTP");
-    const auto body = after_head(response_);
-    if (!body) return;
-    next_word(line);
-    const int status = to_number<int>(next_word(line)).value_or(0);
-    if (status / 100 != 1)
-      return finish(status >= 200 && status < 400 ? "" : fmt::format("answered {}", status), *body);
-    response_ = std::string(*body);
+    const Kind kind = response_.next(bytes).kind;
+    if (kind == Kind::none) return;
+    if (kind == Kind::error) return finish("did not answer in HTTP");
+    const int status = response_.head().status;
+    if (kind == Kind::head && status / 100 != 1) {
+      return finish(status >= 200 && status < 400 ? "" : fmt::format("answered {}", status), bytes);
+    }
   }
 }
 

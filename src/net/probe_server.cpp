@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "drainit/core/text.hpp"
-#include "drainit/net/framer.hpp"
+#include "drainit/http/bytes.hpp"
+#include "drainit/http/framer.hpp"
+#include "drainit/http/proxy_header.hpp"
 #include "drainit/os/signal_queue.hpp"
 
 namespace drainit {
@@ -23,9 +25,7 @@ std::string_view path_of(std::string_view target) {
 
 class ProbeServer::Connection : public std::enable_shared_from_this<Connection> {
 public:
-  Connection(ProbeServer& server, Socket socket) : server_(&server), socket_(std::move(socket)) {
-    framer_.keep_target(target_);
-  }
+  Connection(ProbeServer& server, Socket socket) : server_(&server), socket_(std::move(socket)) {}
 
   void start() {
     place_ = server_->connections_.insert(server_->connections_.end(), shared_from_this());
@@ -53,22 +53,26 @@ private:
     received_ += size;
     if ((error && error != asio::error::would_block) || received_ > linger_limit) return close();
 
-    // Beast insists on CR LF, and people with netcat send LF.
-    for (const char byte : std::string_view(buffer.data(), done_ ? 0 : size)) {
-      if (byte == '\n' && last_byte_ != '\r') input_ += '\r';
-      input_ += last_byte_ = byte;
-    }
+    if (!done_) input_.append(buffer.data(), size);
     work();
   }
 
+  /// A network load balancer may send a PROXY header ahead of its health checks. Returns whether that is behind.
+  bool skip_proxy_header(std::string_view& bytes) {
+    if (!proxy_header_left_) proxy_header_left_ = proxy_header_size(bytes);
+    if (proxy_header_left_) *proxy_header_left_ -= take(bytes, *proxy_header_left_).size();
+    return proxy_header_left_ == 0U;
+  }
+
   void work() {
-    using Event = Framer<true>::Event;
+    using Kind = Framer::Piece::Kind;
     std::string_view rest = input_;
-    for (Event event = Event::end; event != Event::none && !waiting_ && !done_;) {
-      event = framer_.feed(rest);
-      if (event == Event::head) {
-        route();
-      } else if (event == Event::error || received_ > head_limit + rest.size()) {
+    while (!waiting_ && !done_ && skip_proxy_header(rest)) {
+      const auto [kind, bytes] = framer_.next(rest);
+      if (kind == Kind::none) break;
+      if (kind == Kind::head) {
+        route(path_of(target_of(bytes)));
+      } else if (kind == Kind::error || received_ > head_limit + rest.size()) {
         keep_alive_ = head_only_ = false;
         answer(received_ >= head_limit ? "431 Request Header Fields Too Large" : "400 Bad Request", "bad request");
       }
@@ -80,10 +84,10 @@ private:
     });
   }
 
-  void route() {
-    keep_alive_ = framer_.keeps_alive() && !framer_.has_body();
-    head_only_ = framer_.head().method == boost::beast::http::verb::head;
-    const std::string_view path = path_of(target_);
+  void route(std::string_view path) {
+    const Head& head = framer_.head();
+    keep_alive_ = head.keep_alive && head.body == Head::Body::none;
+    head_only_ = head.method == Head::Method::head;
     if (path == "/livez") {
       answer("200 OK", "");
     } else if (path != "/readyz" && path != "/health" && path != "/") {
@@ -124,11 +128,10 @@ private:
   ProbeServer* server_;
   std::list<std::shared_ptr<Connection>>::iterator place_;
   Socket socket_;
-  Framer<true> framer_{head_limit};
+  Framer framer_{Message::request, head_limit};
   std::string input_;
-  std::string target_;
+  std::optional<std::size_t> proxy_header_left_;
   std::size_t received_ = 0;  ///< Since the last answer.
-  char last_byte_ = 0;
   bool keep_alive_ = false;
   bool head_only_ = false;
   bool waiting_ = false;

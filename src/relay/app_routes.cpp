@@ -10,13 +10,8 @@
 namespace drainit {
 namespace {
 
-using IpAddress = asio::ip::address;
-
-/// An IPv4 client of a socket that takes both families has its address in IPv6 form.
-IpAddress unmapped(const IpAddress& address) {
-  if (address.is_v4() || !address.to_v6().is_v4_mapped()) return address;
-  return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6());
-}
+// Above the kernel's usual range, so that the app's own connections never find their ports taken.
+constexpr Port first_source_port = 61000;
 
 IpAddress loopback(bool v6) {
   return v6 ? IpAddress(asio::ip::address_v6::loopback()) : IpAddress(asio::ip::address_v4::loopback());
@@ -37,24 +32,21 @@ std::optional<IpAddress> address_of(const ifaddrs& entry) {
 
 }  // namespace
 
-std::optional<AppRoutes::Route> AppRoutes::route(int index, const Socket& client) {
-  ErrorCode error;
-  const IpAddress peer = unmapped(client.remote_endpoint(error).address());
-  if (error) return std::nullopt;
-  const IpAddress dialled = unmapped(client.local_endpoint(error).address());
-  if (error) return std::nullopt;
+std::optional<AppRoutes::Route> AppRoutes::route(int index, const IpAddress& peer, const IpAddress& dialled) {
+  const bool trusted = peer == loopback(peer.is_v6());
+  const std::optional<IpAddress> sidecar = peer.is_loopback() && !trusted ? std::optional(peer) : std::nullopt;
 
-  if (index == 2) {
+  if (index == own_address) {
     // A connection to one of the host's own addresses comes from that address.
     if (dialled.is_loopback() && (!peer.is_loopback() || dialled == loopback(dialled.is_v6()))) return std::nullopt;
-    return Route{{dialled, port_}, std::nullopt};
+    return Route{{dialled, port_}, sidecar};
   }
-  const bool v6 = index == 1;
+  const bool v6 = index == ipv6_loopback;
   const Tcp::endpoint target(loopback(v6), port_);
-  if (peer.is_loopback()) return Route{target, std::nullopt};
+  if (trusted) return Route{target, std::nullopt};
+  if (sidecar && !v6) return Route{target, sidecar};
   if (dialled.is_v6() == v6 && can_stand_for_client(dialled)) return Route{target, dialled};
   if (const auto source = host_address(v6)) return Route{target, source};
-  missing_family_ = v6 ? "IPv6" : "IPv4";
   return std::nullopt;
 }
 
@@ -72,12 +64,29 @@ std::optional<IpAddress> AppRoutes::host_address(bool v6) {
   return host_addresses_[v6 ? 1 : 0];
 }
 
-void AppRoutes::none_worked() {
-  if (missing_family_ == nullptr || std::exchange(warned_, true)) return;
-  log::warning("relay_refused",
-               "relay: refused a client: port {0} is not open, or only on {1} loopback. This host has no other {1} "
-               "address to connect from, and a remote client must not look like loopback",
-               port_, missing_family_);
+void AppRoutes::worked(int index) {
+  preferred_ = index;
+  ever_worked_ = true;
+}
+
+void AppRoutes::none_worked(int error, std::optional<int> unsafe) {
+  if (ever_worked_ && error != 0 && error != ECONNREFUSED) {
+    if (std::exchange(warned_of_error_, true)) return;
+    log::warning("relay_refused", "relay: refused a client: cannot connect to port {}: {}", port_,
+                 error == EADDRNOTAVAIL ? "no source port is free" : std::strerror(error));
+  } else if (unsafe && (!ever_worked_ || unsafe == preferred_) && !std::exchange(warned_of_family_, true)) {
+    log::warning("relay_refused",
+                 "relay: refused a client: port {0} is not open, or only on {1} loopback. This host has no other {1} "
+                 "address to connect from, and a remote client must not look like loopback",
+                 port_, unsafe == ipv6_loopback ? "IPv6" : "IPv4");
+  }
+}
+
+Port AppRoutes::next_source_port() {
+  do {
+    source_port_ = std::max(static_cast<Port>(source_port_ + 1), first_source_port);
+  } while (source_port_ == port_);
+  return source_port_;
 }
 
 }  // namespace drainit

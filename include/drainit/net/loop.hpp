@@ -13,6 +13,9 @@ namespace drainit {
 namespace asio = boost::asio;
 using ErrorCode = boost::system::error_code;
 
+/// How soon to try again to wait for something, after a lack of descriptors or memory.
+inline constexpr Duration retry_time = 50ms;
+
 class Alarm;
 
 /// Asio's loop, run one step at a time.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "drainit/http/framer.hpp"
 #include "drainit/net/listener.hpp"
 
 namespace drainit {
@@ -23,7 +24,7 @@ public:
 private:
   void connect(const std::string& host);
   void read();
-  void interpret();
+  void interpret(std::string_view bytes);
   void finish(std::string_view problem, std::string_view body = {});
   [[nodiscard]] bool is_localhost() const { return address_.host.empty() || address_.host == "localhost"; }
   [[nodiscard]] std::string authority() const;
@@ -34,7 +35,8 @@ private:
   Done done_;
   Socket socket_;
   Alarm alarm_;
-  std::string response_;
+  Framer response_;
+  std::size_t received_ = 0;
   unsigned attempt_ = 0;  ///< Tells handlers of an earlier check, which may still be queued, to do nothing.
   bool running_ = false;
 };

@@ -7,39 +7,54 @@
 
 namespace drainit {
 
+using IpAddress = asio::ip::address;
+
 /// The ways to reach the app's port on this host. The app may listen on either family's loopback, or only on the
 /// host's own address.
 ///
-/// Apps trust loopback, so a remote client's connection never comes from there: its source is the address that the
-/// client dialled, or else another address of the host.
+/// Apps trust 127.0.0.1 and ::1, so only a client that came from one of those appears to. A client on another loopback
+/// address, such as a mesh sidecar, keeps its address. For a remote client the source is the address that it dialled,
+/// or else another address of the host.
 class AppRoutes {
 public:
-  static constexpr int count = 3;
+  enum Index { ipv4_loopback, ipv6_loopback, own_address, count };
 
   struct Route {
     Tcp::endpoint target;
-    std::optional<asio::ip::address> source;
+    std::optional<IpAddress> source;
   };
 
   explicit AppRoutes(Port port) : port_(port) {}
 
-  /// The route numbered `index` for this client, if there is a safe one.
-  std::optional<Route> route(int index, const Socket& client);
+  /// The route numbered `index`, if it is safe for a client at `peer` that has connected to `dialled`.
+  std::optional<Route> route(int index, const IpAddress& peer, const IpAddress& dialled);
 
   /// The route to try first is the last that worked.
   [[nodiscard]] int preferred() const { return preferred_; }
-  void worked(int index) { preferred_ = index; }
-  void none_worked();
+  void worked(int index);
+  /// `error` is why the preferred route failed. `unsafe` is a route to loopback that had no safe source.
+  void none_worked(int error, std::optional<int> unsafe);
+
+  /// Whether to choose source ports for `target` rather than leave that to the kernel.
+  ///
+  /// When the relay closes first, the source port is in TIME_WAIT for a minute. Except towards loopback the kernel will
+  /// not choose such a port, and soon runs out. It does let a socket that asks for the port take it over.
+  [[nodiscard]] bool chooses_ports(const IpAddress& target) const { return ran_out_ || !target.is_loopback(); }
+  void ran_out_of_ports() { ran_out_ = true; }
+  Port next_source_port();
 
 private:
-  std::optional<asio::ip::address> host_address(bool v6);
+  std::optional<IpAddress> host_address(bool v6);
 
   Port port_;
+  Port source_port_ = 0;
   int preferred_ = 0;
-  std::array<std::optional<asio::ip::address>, 2> host_addresses_;
+  std::array<std::optional<IpAddress>, 2> host_addresses_;
   Time look_again_ = long_ago;
-  const char* missing_family_ = nullptr;
-  bool warned_ = false;
+  bool ever_worked_ = false;
+  bool ran_out_ = false;
+  bool warned_of_error_ = false;
+  bool warned_of_family_ = false;
 };
 
 }  // namespace drainit

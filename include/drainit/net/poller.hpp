@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/epoll.h>
+
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
+
+#include <span>
+
+#include "drainit/net/loop.hpp"
+#include "drainit/os/fd.hpp"
+
+namespace drainit {
+
+/// A non-blocking socket, and what is known of it. The Poller sets the flags. Whoever finds that a read or a write
+/// would block clears `readable` or `writable`.
+struct PolledSocket {
+  class Owner {
+  public:
+    virtual void on_ready(PolledSocket& socket) noexcept = 0;
+
+  protected:
+    ~Owner() = default;
+  };
+
+  Owner* owner = nullptr;
+  Fd fd;
+  bool readable = false;
+  bool writable = false;
+  bool hung_up = false;  ///< The peer has closed its side, though its last bytes may be unread.
+  bool failed = false;   ///< The connection was reset or timed out.
+  bool urgent = false;   ///< The peer has sent urgent data, at which a read stops short.
+  bool watches_writes = false;
+};
+
+/// An edge-triggered epoll set, which is one descriptor in Asio's loop.
+///
+/// Asio makes a system call each time that it is asked to wait for a socket, and says nothing of a reset unless it is
+/// waiting. A relayed socket is instead registered once, and its failure is seen even while it is not being read.
+class Poller {
+public:
+  explicit Poller(Loop& loop);
+
+  /// Throws std::system_error.
+  void add(PolledSocket& socket);
+  /// Reports the socket again if it is ready now, and from now on also when it becomes writable.
+  void rearm(PolledSocket& socket);
+  /// Closes the socket, if it is open. It is not reported again.
+  void close(PolledSocket& socket);
+
+private:
+  int control(int operation, PolledSocket& socket);
+  void await();
+  void dispatch();
+
+  asio::posix::basic_stream_descriptor<asio::io_context::executor_type> epoll_;
+  Alarm retry_;
+  std::span<epoll_event> batch_;  ///< The events that are being reported.
+};
+
+}  // namespace drainit

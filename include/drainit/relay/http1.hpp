@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "drainit/http/framer.hpp"
+#include "drainit/relay/event_feed.hpp"
+#include "drainit/relay/protocol.hpp"
+
+namespace drainit {
+
+/// HTTP/1.x. Requests pass at once. A response's head is held until it is whole, because during a drain the last one
+/// on the connection is changed to say `Connection: close`.
+///
+/// After the delay an idle connection is closed. So is the feed of an EventSource, which reconnects by itself. No
+/// other response is ever ended here, since that would make a truncated answer look whole.
+class Http1 final : public Protocol {
+public:
+  static constexpr std::uint32_t head_limit = 1024 * 1024 + 8192;  // Go's servers accept the most: 1 MiB and a bit.
+  static constexpr std::size_t pipeline_limit = 4096;
+  /// A feed that has been silent for this long is not a finite answer in progress.
+  static constexpr Duration feed_silence = 2s;
+
+  explicit Http1(Time opened) : active_(opened) {}
+
+  void from_client(std::string_view& bytes, Step& step) override;
+  void from_app(std::string_view& bytes, Step& step) override;
+  void app_ended(bool abrupt, Step& step) override;
+  void tick(Step& step) override;
+  [[nodiscard]] Work work(const Drain& drain, Time now) const override;
+  [[nodiscard]] bool idle() const override;
+  [[nodiscard]] bool close_means_complete() const override { return responses_.ends_at_close(); }
+  [[nodiscard]] std::uint64_t opaque_ahead(Side from) const override;
+  void skip(Side from, std::size_t size, Step& step) override;
+  [[nodiscard]] std::size_t carried() const override { return requests_.carried() + responses_.carried(); }
+  void shed(Step& step) override;
+
+private:
+  enum class State : std::uint8_t {
+    open,
+    requests_lost,  ///< The client's bytes cannot be followed. A tunnel begins once earlier requests are answered.
+    announced,      ///< A response has said `Connection: close`, so the client will repeat later requests elsewhere.
+    dropped,        ///< The connection was closed without notice, so a later request is lost.
+  };
+  enum Request : char { plain, head, connect, event_source };
+
+  void on_request_head();
+  void lose_requests(Step& step);
+  void on_response_head(std::string_view text, Step& step);
+  void on_response_end(Step& step);
+  void upgrade(Step& step);
+  void end_feed_if_due(Step& step);
+  void close_if_done(Step& step) const;
+  [[nodiscard]] bool closing() const { return state_ >= State::announced; }
+  [[nodiscard]] bool uploading() const { return state_ != State::requests_lost && requests_.in_message(); }
+
+  Framer requests_{Message::request, head_limit};
+  Framer responses_{Message::response, head_limit};
+  std::string pending_;            ///< Each Request that awaits the end of its response, oldest first.
+  std::optional<EventFeed> feed_;  ///< Set while the response is one that may be ended.
+  Time active_;                    ///< When the app last sent something.
+  State state_ = State::open;
+};
+
+}  // namespace drainit

@@ -1,0 +1,102 @@
+// A protocol follows the bytes of one relayed connection, and decides what a drain does to it. It does no I/O and
+// reads no clock. Bytes, the app's end, the drain and the time go in, and what is to be done comes out in a Step.
+//
+// Outside a drain a protocol changes no byte. One that meets something that it cannot follow hands over to Tunnel.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drainit/relay/account.hpp"
+#include "drainit/relay/drain.hpp"
+
+namespace drainit {
+
+enum class Side : std::uint8_t { client, app };
+
+/// The bytes for one side. While they are an unchanged start of the input, nothing is copied.
+class Output {
+public:
+  void reset(std::string_view input);
+  void append(std::string_view part);
+  [[nodiscard]] std::string_view bytes() const { return copy_.empty() ? input_.substr(0, passed_) : copy_; }
+
+private:
+  std::string_view input_;
+  std::size_t passed_ = 0;
+  std::string copy_;
+};
+
+/// What a connection is in the middle of. Any kind but `none` holds the drain.
+struct Work {
+  enum class Kind : std::uint8_t { request, event_stream, http2_stream, websocket, tunnel, dial, goaway, none };
+  Kind kind = Kind::none;
+  std::size_t count = 1;
+};
+
+struct Step;
+
+class Protocol {
+public:
+  Protocol() = default;
+  Protocol(const Protocol&) = delete;
+  Protocol& operator=(const Protocol&) = delete;
+  virtual ~Protocol() = default;
+
+  /// These consume `bytes`, except for what they leave to `step.successor`.
+  virtual void from_client(std::string_view& bytes, Step& step) = 0;
+  virtual void from_app(std::string_view& bytes, Step& step) = 0;
+
+  /// The app will send no more. `abrupt` means that it may not have chosen to stop here: it was reset or killed.
+  virtual void app_ended(bool abrupt, Step& step) = 0;
+
+  /// Time has passed, or the drain has entered another stage.
+  virtual void tick(Step& step) = 0;
+
+  [[nodiscard]] virtual Work work(const Drain& drain, Time now) const = 0;
+
+  /// Whether a tick may close the connection for being idle.
+  [[nodiscard]] virtual bool idle() const { return false; }
+
+  /// Whether the client would take a clean close to mean that it has everything.
+  [[nodiscard]] virtual bool close_means_complete() const { return false; }
+
+  /// How many of the coming bytes from one side it has no need to see, and the news that some have gone by.
+  [[nodiscard]] virtual std::uint64_t opaque_ahead(Side /*from*/) const { return 0; }
+  virtual void skip(Side /*from*/, std::size_t /*size*/, Step& /*step*/) {}
+
+  /// The memory that it holds for something incomplete, and the order to free that by following less.
+  [[nodiscard]] virtual std::size_t carried() const { return 0; }
+  virtual void shed(Step& /*step*/) {}
+};
+
+/// One event on one connection, and what is to be done about it. All connections use the same Step in turn.
+struct Step {
+  /// Forgets the last event. `input` is the bytes that have come, if any.
+  void begin(std::string_view input = {});
+
+  /// Notes that a response ends with the last byte in `to_client`.
+  void answered() { answers.push_back(to_client.bytes().size()); }
+  void close() { ends_client = ends_app = true; }
+
+  Drain drain;
+  Time now{};
+  bool backlog = false;  ///< Earlier bytes still wait for a slow receiver.
+
+  Output rewritten;  ///< Room for the client's bytes, if they are changed before a protocol sees them.
+  Output to_app;
+  Output to_client;
+  bool ends_app = false;     ///< These are the app's last bytes.
+  bool ends_client = false;  ///< These are the client's last bytes.
+  std::unique_ptr<Protocol> successor;
+  bool upgraded = false;  ///< The app has agreed to leave HTTP/1.x.
+
+  std::vector<std::size_t> answers;
+  Losses losses;
+  bool dismissed = false;  ///< A client that meant to stay has been told to go.
+};
+
+}  // namespace drainit

@@ -1,0 +1,187 @@
+#include "drainit/relay/http1.hpp"
+
+#include <utility>
+
+#include "drainit/relay/http2.hpp"
+#include "drainit/relay/tunnel.hpp"
+#include "drainit/relay/websocket.hpp"
+
+namespace drainit {
+
+using PieceKind = Framer::Piece::Kind;
+
+void Http1::from_client(std::string_view& bytes, Step& step) {
+  const std::string_view all = bytes;
+  while (state_ != State::requests_lost && (!closing() || requests_.in_message())) {
+    const PieceKind kind = requests_.next(bytes).kind;
+    if (kind == PieceKind::none) break;
+    if (kind == PieceKind::head) on_request_head();
+    if (kind == PieceKind::error || pending_.size() >= pipeline_limit) lose_requests(step);
+  }
+  if (state_ == State::requests_lost) bytes = {};
+  step.to_app.append(all.substr(0, all.size() - bytes.size()));
+
+  // What is left came after the close. It can get no response, so the app must not act on it.
+  if (state_ == State::dropped && bytes.find_first_not_of("\r\n") != std::string_view::npos) {
+    ++step.losses.late;
+    state_ = State::announced;
+  }
+  bytes = {};
+  close_if_done(step);
+}
+
+void Http1::on_request_head() {
+  if (closing()) return;
+  const Head& request = requests_.head();
+  switch (request.method) {
+    case Head::Method::head: return pending_.push_back(head);
+    case Head::Method::connect: return pending_.push_back(connect);
+    case Head::Method::get: return pending_.push_back(request.event_stream && request.no_cache ? event_source : plain);
+    case Head::Method::other: return pending_.push_back(plain);
+  }
+}
+
+void Http1::lose_requests(Step& step) {
+  requests_.give_up();
+  state_ = State::requests_lost;
+  if (pending_.empty()) step.successor = std::make_unique<Tunnel>(step.now, Side::client);
+}
+
+void Http1::from_app(std::string_view& bytes, Step& step) {
+  active_ = step.now;
+  while (!step.successor && !(closing() && pending_.empty())) {
+    if (pending_.empty() && bytes.find_first_not_of("\r\n") != std::string_view::npos) {
+      step.successor = std::make_unique<Tunnel>(step.now, Side::app);  // The app speaks unasked.
+      return;
+    }
+    responses_.expect_no_body(pending_.starts_with(head));
+    const auto [kind, part] = responses_.next(bytes);
+    if (kind == PieceKind::none) break;
+    if (kind == PieceKind::head) {
+      on_response_head(part, step);
+      continue;
+    }
+    step.to_client.append(part);
+    if (kind == PieceKind::data && feed_) feed_->read(part);
+    if (kind == PieceKind::end) on_response_end(step);
+    if (kind == PieceKind::error) step.successor = std::make_unique<Tunnel>(step.now, Side::app);
+    end_feed_if_due(step);
+  }
+  if (step.successor) return;
+  bytes = {};
+  close_if_done(step);
+}
+
+void Http1::on_response_head(std::string_view text, Step& step) {
+  const Head& response = responses_.head();
+  if (response.status == 101 || (pending_.front() == connect && response.status / 100 == 2)) {
+    step.to_client.append(text);
+    return upgrade(step);
+  }
+  const bool last = step.drain.stage() != Stage::serving && state_ == State::open && response.status / 100 != 1 &&
+                    response.body != Head::Body::ambiguous && pending_.size() == 1 && !requests_.in_head();
+  if (last) {
+    state_ = State::announced;
+    step.dismissed = requests_.head().keep_alive;
+    step.to_client.append(with_connection_close(text));
+  } else {
+    step.to_client.append(text);
+  }
+  if (pending_.front() == event_source && response.status == 200 && response.event_stream && !response.compressed) {
+    feed_.emplace();
+  }
+}
+
+void Http1::upgrade(Step& step) {
+  // The new protocol can be followed only if none of its bytes have been taken for a request.
+  const bool clean = state_ == State::open && pending_.size() == 1 && !requests_.in_message();
+  const Head& response = responses_.head();
+  step.upgraded = true;
+  if (clean && response.status == 101 && response.upgrade == Head::Upgrade::websocket) {
+    step.successor = std::make_unique<WebSocket>(step.now);
+  } else if (clean && response.status == 101 && response.upgrade == Head::Upgrade::h2c) {
+    step.successor = std::make_unique<Http2>(step.now, Http2::Start::upgrade);
+  } else {
+    step.successor = std::make_unique<Tunnel>(step.now, Side::app);
+  }
+}
+
+void Http1::on_response_end(Step& step) {
+  if (responses_.head().status / 100 == 1) return;
+  pending_.erase(0, 1);
+  feed_.reset();
+  step.answered();
+  if (state_ == State::requests_lost && pending_.empty()) {
+    step.successor = std::make_unique<Tunnel>(step.now, Side::app);
+  }
+}
+
+void Http1::end_feed_if_due(Step& step) {
+  if (!feed_ || !feed_->between_events() || !step.drain.began() || !step.drain.due(active_, feed_silence, step.now)) {
+    return;
+  }
+  if (pending_.size() > 1 || uploading() || state_ == State::requests_lost) return;
+  if (responses_.between_chunks()) {
+    step.to_client.append("0\r\n\r\n");
+  } else if (!responses_.ends_at_close()) {
+    return;
+  }
+  if (state_ == State::open) state_ = State::dropped;
+  step.dismissed = true;
+  on_response_end(step);
+}
+
+void Http1::close_if_done(Step& step) const {
+  if (!closing() || !pending_.empty()) return;
+  step.ends_client = true;
+  step.ends_app = !uploading();  // The app may have answered before the end of the request.
+}
+
+void Http1::app_ended(bool abrupt, Step& step) {
+  if (!abrupt && !pending_.empty() && responses_.ends_at_close()) on_response_end(step);
+  step.successor.reset();
+  step.to_client.append(responses_.give_up());
+  step.losses.unanswered += static_cast<int>(pending_.size()) + (requests_.in_head() && uploading() ? 1 : 0);
+  pending_.clear();
+  feed_.reset();
+  if (state_ == State::open && step.drain.began()) {
+    state_ = responses_.head().keep_alive || responses_.head().status == 0 ? State::dropped : State::announced;
+  }
+}
+
+void Http1::tick(Step& step) {
+  // A client that is still receiving a response cannot be idle, and may be about to send its next request.
+  if (step.backlog) active_ = step.now;
+  end_feed_if_due(step);
+  if (idle() && step.drain.due(active_, relay_quiet_time, step.now)) state_ = State::dropped;
+  close_if_done(step);
+}
+
+bool Http1::idle() const {
+  return state_ == State::open && pending_.empty() && !requests_.in_message();
+}
+
+Work Http1::work(const Drain& /*drain*/, Time /*now*/) const {
+  if (pending_.empty()) return {uploading() ? Work::Kind::request : Work::Kind::none};
+  if (responses_.in_body() && responses_.head().event_stream) return {Work::Kind::event_stream};
+  return {Work::Kind::request, pending_.size()};
+}
+
+std::uint64_t Http1::opaque_ahead(Side from) const {
+  if (from == Side::app) return feed_ ? 0 : responses_.data_ahead();
+  return uploading() ? requests_.data_ahead() : 0;
+}
+
+void Http1::skip(Side from, std::size_t size, Step& step) {
+  (from == Side::app ? responses_ : requests_).skip_data(size);
+  std::string_view nothing;
+  from == Side::app ? from_app(nothing, step) : from_client(nothing, step);
+}
+
+void Http1::shed(Step& step) {
+  if (requests_.carried() > responses_.carried()) return lose_requests(step);
+  step.to_client.append(responses_.give_up());
+  step.successor = std::make_unique<Tunnel>(step.now, Side::app);
+}
+
+}  // namespace drainit

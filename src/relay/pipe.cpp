@@ -1,0 +1,124 @@
+#include "drainit/relay/pipe.hpp"
+
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <array>
+
+namespace drainit {
+namespace {
+
+constexpr std::size_t bulk_size = std::size_t{16} * 1024;
+constexpr int conduit_size = 256 * 1024;
+
+/// Whether the peer has acknowledged the end of the bytes, and so all of them.
+bool end_acknowledged(int socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_state == TCP_FIN_WAIT2 || info.tcpi_state == TCP_TIME_WAIT || info.tcpi_state == TCP_CLOSE;
+}
+
+}  // namespace
+
+bool Conduit::open() {
+  if (std::array<int, 2> ends{}; !in && ::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0) {
+    out = Fd{ends[0]};
+    in = Fd{ends[1]};
+    ::fcntl(in.get(), F_SETPIPE_SZ, conduit_size);
+  }
+  return static_cast<bool>(in);
+}
+
+std::size_t Pipe::on_read(ssize_t result) {
+  const auto size = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+  if (size > 0) {
+    in_bulk_ = size >= bulk_size;
+    return size;
+  }
+  from_->readable = false;
+  exhausted_ = result == 0 || errno != EAGAIN;
+  from_->hung_up = from_->hung_up || exhausted_;
+  from_->failed = from_->failed || (exhausted_ && result < 0);
+  return 0;
+}
+
+std::string_view Pipe::read(std::span<char> buffer) {
+  const std::size_t size = on_read(::recv(from_->fd.get(), buffer.data(), buffer.size(), 0));
+  // A short read has emptied the socket, and anything new will be reported.
+  if (size < buffer.size() && !from_->hung_up && !from_->urgent) from_->readable = false;
+  return {buffer.data(), size};
+}
+
+bool Pipe::can_splice() const {
+  return queue_.empty() && !ended() && to_->writable && !to_->failed && !from_->urgent;
+}
+
+std::size_t Pipe::splice(Conduit& conduit, std::size_t most) {
+  const std::size_t size =
+      on_read(::splice(from_->fd.get(), nullptr, conduit.in.get(), nullptr, most, SPLICE_F_NONBLOCK));
+  if (size == 0) return 0;
+  written_ += size;
+  const std::size_t sent =
+      on_sent(::splice(conduit.out.get(), nullptr, to_->fd.get(), nullptr, size, SPLICE_F_NONBLOCK), size);
+  if (sent < size) {
+    // If there is no memory for the rest, it must not stay in the conduit for another connection to find.
+    Conduit taken = std::move(conduit);
+    queue_.resize(size - sent);
+    to_->failed = ::read(taken.out.get(), queue_.data(), queue_.size()) != std::ssize(queue_) || to_->failed;
+    if (!to_->failed) conduit = std::move(taken);
+  }
+  return size;
+}
+
+std::size_t Pipe::on_sent(ssize_t result, std::size_t size) {
+  const auto sent = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+  if (sent < size) to_->writable = false;
+  if (result < 0 && errno != EAGAIN) to_->failed = to_->readable = true;
+  return sent;
+}
+
+std::size_t Pipe::send(std::string_view bytes) {
+  if (!to_->writable || to_->failed) return 0;
+  return on_sent(::send(to_->fd.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), bytes.size());
+}
+
+void Pipe::write(std::string_view bytes) {
+  if (bytes.empty() || ended()) return;
+  written_ += bytes.size();
+  if (queue_.empty()) bytes.remove_prefix(send(bytes));
+  if (!to_->failed) queue_ += bytes;
+}
+
+void Pipe::flush() {
+  if (queue_.empty()) return;
+  queue_.erase(0, send(queue_));
+  if (queue_.empty() || to_->failed) std::string().swap(queue_);
+}
+
+void Pipe::probe() {
+  if (queue_.empty() && ::send(to_->fd.get(), "\n", 1, MSG_OOB | MSG_NOSIGNAL) == 1) ++written_;
+}
+
+void Pipe::shut_if_due() {
+  if (state_ != State::ending || !queue_.empty()) return;
+  ::shutdown(to_->fd.get(), SHUT_WR);
+  state_ = State::shut;
+}
+
+std::uint64_t Pipe::acknowledged() const {
+  int unacknowledged = 0;
+  if (::ioctl(to_->fd.get(), SIOCOUTQ, &unacknowledged) != 0) {
+    // gVisor cannot say. Until the end is acknowledged, the last byte at least is in doubt.
+    unacknowledged = shut() && end_acknowledged(to_->fd.get()) ? 0 : 1;
+  } else if (shut() && unacknowledged > 0) {
+    --unacknowledged;  // The end counts as a byte.
+  }
+  return written_ - std::min(written_, queue_.size() + static_cast<std::uint64_t>(unacknowledged));
+}
+
+}  // namespace drainit

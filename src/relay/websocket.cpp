@@ -1,0 +1,122 @@
+#include "drainit/relay/websocket.hpp"
+
+#include "drainit/http/bytes.hpp"
+#include "drainit/relay/tunnel.hpp"
+
+namespace drainit {
+namespace {
+
+// RFC 6455 section 5.2.
+constexpr std::uint64_t final_bit = 0x80;
+constexpr std::uint64_t opcode_bits = 0x0f;
+constexpr std::uint64_t control_bit = 0x08;
+constexpr std::uint64_t mask_bit = 0x80;
+constexpr std::uint64_t length_bits = 0x7f;
+constexpr std::uint64_t close_opcode = 8;
+
+constexpr std::string_view service_restart = "\x88\x02\x03\xf4";
+// A mask guards caches against bytes that a script has chosen. These are fixed, so the mask can be too.
+constexpr std::string_view masked_going_away = "\x88\x82\x5a\xa5\x5a\xa5\x59\x4c";
+
+std::uint64_t websocket_payload_size(std::string_view header) {
+  const std::uint64_t second = read_big_endian(header.substr(1, 1));
+  const std::uint64_t length = second & length_bits;
+  const std::size_t length_size = length == 127 ? 8 : length == 126 ? 2 : 0;
+  if (header.size() < 2 + length_size + ((second & mask_bit) != 0 ? 4 : 0)) return FrameReader::unknown;
+  return length_size == 0 ? length : read_big_endian(header.substr(2, length_size)) & INT64_MAX;
+}
+
+bool starts_close(const FrameReader& frames, std::string_view bytes) {
+  return frames.between_frames() && !bytes.empty() &&
+         (read_big_endian(bytes.substr(0, 1)) & opcode_bits) == close_opcode;
+}
+
+bool has_known_opcode(const FrameReader& frame) {
+  return (frame.number(0, 1) & opcode_bits & ~control_bit) <= 2;
+}
+
+}  // namespace
+
+WebSocket::WebSocket(Time opened)
+    : client_frames_(2, websocket_payload_size), app_frames_(2, websocket_payload_size), opened_(opened) {}
+
+void WebSocket::from_client(std::string_view& bytes, Step& step) {
+  while (state_ < State::awaiting_app) {
+    if (starts_close(client_frames_, bytes)) {
+      if (state_ == State::awaiting_client) {
+        step.to_app.append(masked_going_away);
+        state_ = State::awaiting_app;
+        break;
+      }
+      state_ = State::peers_closing;
+    }
+    const std::string_view before = bytes;
+    const auto event = client_frames_.next(bytes);
+    step.to_app.append(before.substr(0, before.size() - bytes.size()));
+    if (event == FrameReader::Event::none) break;
+    if (state_ == State::open && !has_known_opcode(client_frames_)) {
+      step.successor = std::make_unique<Tunnel>(step.now, Side::client);
+      return;
+    }
+  }
+  bytes = {};
+}
+
+void WebSocket::from_app(std::string_view& bytes, Step& step) {
+  while (state_ != State::closed) {
+    if (starts_close(app_frames_, bytes)) {
+      if (state_ == State::open) state_ = State::peers_closing;
+      if (state_ == State::awaiting_app) {
+        state_ = State::closed;
+        step.close();
+        break;
+      }
+    }
+    const std::string_view before = bytes;
+    const auto event = app_frames_.next(bytes);
+    if (state_ < State::awaiting_client) step.to_client.append(before.substr(0, before.size() - bytes.size()));
+    if (event == FrameReader::Event::none) break;
+    if (state_ == State::open && (!has_known_opcode(app_frames_) || (app_frames_.number(1, 1) & mask_bit) != 0)) {
+      step.successor = std::make_unique<Tunnel>(step.now, Side::app);
+      return;
+    }
+    const std::uint64_t first = app_frames_.number(0, 1);
+    if ((first & control_bit) == 0) in_message_ = (first & final_bit) == 0;
+    close_if_due(step);
+  }
+  bytes = {};
+}
+
+void WebSocket::tick(Step& step) {
+  if (close_at_ == never && step.drain.closes_websockets() && step.drain.began()) {
+    close_at_ = step.drain.next_websocket_close();
+  }
+  close_if_due(step);
+}
+
+void WebSocket::close_if_due(Step& step) {
+  if (state_ != State::open || step.now < close_at_ || !app_frames_.between_frames() || in_message_) return;
+  if (step.drain.stage() >= Stage::stopping || !step.drain.due(opened_, youngest_dismissal, step.now)) return;
+  step.to_client.append(service_restart);
+  step.dismissed = true;
+  state_ = State::awaiting_client;
+}
+
+void WebSocket::app_ended(bool /*abrupt*/, Step& step) {
+  if (!step.drain.began() || state_ == State::peers_closing) return;
+  // Whatever the client has sent meanwhile is lost, even if it is told so politely.
+  if (state_ < State::awaiting_app) ++step.losses.websockets;
+  if (state_ == State::open) {
+    if (!app_frames_.between_frames()) return;
+    step.to_client.append(service_restart);
+  }
+  state_ = State::closed;
+  step.close();
+}
+
+Work WebSocket::work(const Drain& drain, Time /*now*/) const {
+  const bool holds = drain.closes_websockets() && state_ != State::peers_closing && state_ != State::closed;
+  return {holds ? Work::Kind::websocket : Work::Kind::none};
+}
+
+}  // namespace drainit

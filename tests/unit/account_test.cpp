@@ -1,0 +1,60 @@
+#include "drainit/relay/account.hpp"
+
+#include <doctest/doctest.h>
+
+#include <ostream>
+
+#include "drainit/relay/receipts.hpp"
+
+namespace drainit {
+namespace {
+
+Account account_at_defaults(const Traffic& traffic) {
+  return account_of(traffic, {Time(), Time(5s), Time(15s), Time(20s), Time(25s)}, false);
+}
+
+TEST_CASE("each kind of loss says what to change") {
+  for (const auto& [traffic, text] : std::vector<std::pair<Traffic, std::string>>{
+           {{.losses = {.unanswered = 2}, .held_at_limit = true},
+            "2 cut, no new connection; work outlasted the drain's limit of 15s: raise --deadline"},
+           {{.losses = {.tunnels = 1}}, "0 cut, 1 connection broken off, no new connection; the app dropped work"},
+           {{.losses = {.undelivered = 1}}, "1 cut, no new connection; clients read too slowly: raise --deadline"},
+           {{.losses = {.late = 1}}, "1 cut, no new connection; requests met a closed connection: raise --drain-delay"},
+           {{.losses = {.websockets = 3}}, "0 cut, 3 connections broken off, no new connection; the app left WebS"}}) {
+    const Account account = account_at_defaults(traffic);
+    CHECK_MESSAGE(account.text.starts_with("relay: 0 requests served in the drain, " + text), account.text);
+    CHECK(account.loss);
+  }
+  CHECK_FALSE(account_at_defaults({.served = 1}).loss);
+}
+
+TEST_CASE("a longer delay is advised only where it would help") {
+  const auto advises = [](Duration last, Duration closed, bool dismissed) {
+    Traffic traffic;
+    for (Time now; now <= Time(last); now += 100ms) {
+      traffic.arrivals.arrived(now);
+      if (dismissed) traffic.arrivals.dismissed(now + 1ms);
+    }
+    traffic.arrivals.port_closed(Time(closed));
+    return account_at_defaults(traffic).text.ends_with("raise --drain-delay");
+  };
+  CHECK_FALSE(advises(3900ms, 5s, false));
+  CHECK(advises(4s, 5s, false));
+  CHECK(advises(14s, 14s, false));
+  CHECK(advises(4500ms, 5s, true));  // They stopped coming back, so routing did change.
+  CHECK_FALSE(advises(14s, 14s, true));
+}
+
+TEST_CASE("a response that does not reach its client was not served") {
+  Receipts receipts;
+  Traffic traffic{.served = 2};
+  receipts.expect(100, false);
+  receipts.expect(200, false);
+  receipts.expect(300, true);
+  receipts.confirm(199);
+  CHECK(receipts.write_off(traffic) == 2);
+  CHECK(traffic.served == 1);
+}
+
+}  // namespace
+}  // namespace drainit
