@@ -1,5 +1,6 @@
 // The probe port, and what it takes to be ready.
 #include "support/check.hpp"
+#include "support/wire.hpp"
 
 namespace drainit::test {
 namespace {
@@ -40,6 +41,16 @@ TEST_CASE("every real checker gets its answer") {
   }
   SUBCASE("a network load balancer, which sends nothing") {
     CHECK(checker.connected());
+  }
+  SUBCASE("one that sends a PROXY header first") {
+    std::string header(proxy_v1);
+    SUBCASE("of version 1") {}
+    SUBCASE("of version 2") {
+      header = proxy_v2(std::string(100, '\0'));
+    }
+    for (const char byte : header) checker.send({&byte, 1});
+    checker.send(request_for("/readyz"));
+    CHECK(checker.read_response().status == 200);
   }
   SUBCASE("HEAD") {
     checker.send("HEAD /readyz HTTP/1.0\r\n\r\n");

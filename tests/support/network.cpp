@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -30,30 +31,57 @@ void configure(const Fd& socket) {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
-/// A socket on which `attach`, which is connect or bind, has succeeded.
-Fd open_socket(const std::string& host, const TestPort& port, int (*attach)(int, const sockaddr*, socklen_t)) {
+/// Returns the socket, or a new one, if `action` has succeeded on it. That is connect or bind.
+Fd attach(Fd socket, const std::string& host, const TestPort& port, int (*action)(int, const sockaddr*, socklen_t)) {
   addrinfo hints{};
   hints.ai_flags = AI_NUMERICHOST;
   addrinfo* found = nullptr;
   if (::getaddrinfo(host.c_str(), port.text.c_str(), &hints, &found) != 0) throw std::runtime_error("bad host " + host);
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> address(found, ::freeaddrinfo);
-  Fd socket{::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  if (!socket) socket = Fd{::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   configure(socket);
-  return attach(socket.get(), address->ai_addr, address->ai_addrlen) == 0 ? std::move(socket) : Fd{};
+  return action(socket.get(), address->ai_addr, address->ai_addrlen) == 0 ? std::move(socket) : Fd{};
 }
 
 }  // namespace
 
 TestPort::TestPort() : number(next_port++), text(std::to_string(number)) {}
 
-Connection::Connection(const TestPort& port, const std::string& host) : socket_(open_socket(host, port, ::connect)) {}
+Connection::Connection(const TestPort& port, const std::string& host, const std::string& source)
+    : socket_(attach(source.empty() ? Fd{} : attach({}, source, TestPort(), ::bind), host, port, ::connect)) {}
 
 Connection::Connection(Fd socket) : socket_(std::move(socket)) {
   configure(socket_);
 }
 
+Connection Connection::narrow(const TestPort& port) {
+  Fd socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  set_option(socket, SOL_SOCKET, SO_RCVBUF, 2048);
+  return Connection(attach(std::move(socket), "127.0.0.1", port, ::connect));
+}
+
 bool Connection::send(std::string_view bytes) {  // NOLINT(readability-make-member-function-const)
   return ::send(fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == static_cast<ssize_t>(bytes.size());
+}
+
+std::size_t Connection::flood(std::size_t most) {  // NOLINT(readability-make-member-function-const)
+  static const std::string block(65536, 'x');
+  std::size_t sent = 0;
+  for (pollfd room{fd(), POLLOUT, 0}; sent<most&& ::poll(&room, 1, 10)> 0;) {
+    const ssize_t size = ::send(fd(), block.data(), std::min(block.size(), most - sent), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size < 0) break;
+    sent += static_cast<std::size_t>(size);
+  }
+  return sent;
+}
+
+std::string Connection::peer() const {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  std::array<char, NI_MAXHOST> host{};
+  ::getpeername(fd(), reinterpret_cast<sockaddr*>(&address), &size);
+  ::getnameinfo(reinterpret_cast<sockaddr*>(&address), size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  return host.data();
 }
 
 void Connection::end_sending() {  // NOLINT(readability-make-member-function-const)
@@ -107,7 +135,7 @@ Response Connection::read_response() {
   return response;
 }
 
-Server::Server(const TestPort& port, int backlog) : socket_(open_socket("127.0.0.1", port, ::bind)) {
+Server::Server(const TestPort& port, int backlog, const std::string& host) : socket_(attach({}, host, port, ::bind)) {
   if (::listen(socket_.get(), backlog) != 0) throw std::runtime_error("cannot listen on " + port.text);
 }
 

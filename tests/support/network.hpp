@@ -1,6 +1,7 @@
 // Blocking sockets for tests. Every wait is bounded.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -24,14 +25,19 @@ struct Response {
 
 class Connection {
 public:
-  /// If it is refused, `connected` says so.
-  explicit Connection(const TestPort& port, const std::string& host = "127.0.0.1");
+  /// If it is refused, `connected` says so. With a `source` address it takes no ephemeral port.
+  explicit Connection(const TestPort& port, const std::string& host = "127.0.0.1", const std::string& source = "");
   explicit Connection(Fd socket);
+  /// One whose host takes only a few kilobytes that have not been read.
+  static Connection narrow(const TestPort& port);
 
   [[nodiscard]] bool connected() const { return static_cast<bool>(socket_); }
   [[nodiscard]] int fd() const { return socket_.get(); }
+  [[nodiscard]] std::string peer() const;
   /// Returns whether it all went.
   bool send(std::string_view bytes);
+  /// Sends until the way stays full, and returns how much went.
+  std::size_t flood(std::size_t most = SIZE_MAX);
   void end_sending();
   void close() { socket_ = Fd{}; }
   void reset();
@@ -56,8 +62,9 @@ private:
 /// Stands in for an app, one byte at a time.
 class Server {
 public:
-  explicit Server(const TestPort& port, int backlog = 4096);
+  explicit Server(const TestPort& port, int backlog = 4096, const std::string& host = "127.0.0.1");
   Connection accept();
+  void close() { socket_ = Fd{}; }
 
 private:
   Fd socket_;

@@ -6,7 +6,8 @@
 
 namespace drainit::test {
 
-Words nginx(const Scratch& scratch, const TestPort& port) {
+Words nginx(const Scratch& scratch, const TestPort& port, const std::string& listen_options,
+            const std::string& directives) {
   std::string temporary_folders;
   for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"}) {
     temporary_folders += fmt::format("{}_temp_path {};", kind, scratch.path());
@@ -17,12 +18,13 @@ Words nginx(const Scratch& scratch, const TestPort& port) {
     http {{
       access_log off; sendfile on; keepalive_requests 100000000; keepalive_timeout 600; {2}
       server {{
-        listen 127.0.0.1:{1} backlog=4096; root {0};
+        listen 127.0.0.1:{1} backlog=4096 {3}; root {0}; {4}
         location = / {{ return 200 "ok"; }}
+        location = /client {{ return 200 $remote_addr; }}
         location = /slow {{ limit_rate 100k; }}
       }}
     }})",
-                                         scratch.path(), port.text, temporary_folders);
+                                         scratch.path(), port.text, temporary_folders, listen_options, directives);
   return {"nginx", "-e", "stderr", "-c", scratch.write("nginx.conf", config)};
 }
 
@@ -49,6 +51,17 @@ Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& b
 
 Words hey(const TestPort& port, const Words& options) {
   return Words{"hey", "-z", "60s", "-c", "10", "-q", "50"} + options + Words{"http://127.0.0.1:" + port.text + "/"};
+}
+
+long socket_memory(const TestPort& front, const TestPort& back) {
+  const std::string filter = fmt::format("sport {0} or sport {1} or dport {1}", front.text, back.text);
+  const std::string sockets = run({"ss", "-Htnm", "state", "established", filter}).output;
+  // Each reads "skmem:(r1,rb2,t3,tb4,f5,w6,...)", where r and w are the receive and send queues.
+  long total = 0;
+  for (const std::string_view word : words(sockets, "(,")) {
+    if (word.starts_with('r') || word.starts_with('w')) total += to_number<long>(word.substr(1)).value_or(0);
+  }
+  return total;
 }
 
 Tally tally(Program& hey) {

@@ -7,8 +7,9 @@
 
 namespace drainit::test {
 
-/// nginx in the foreground. It serves `scratch` as files, and "ok" at /.
-Words nginx(const Scratch& scratch, const TestPort& port);
+/// nginx in the foreground. It serves `scratch` as files, and "ok" at /. At /client it says who is asking.
+Words nginx(const Scratch& scratch, const TestPort& port, const std::string& listen_options = "",
+            const std::string& directives = "");
 
 /// One-thread HAProxy with no retries. `backend` holds the lines of its one backend.
 Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& backend,
@@ -16,6 +17,9 @@ Words haproxy(const Scratch& scratch, const TestPort& port, const std::string& b
 
 /// hey, with ten workers, until it gets SIGINT or a minute has passed.
 Words hey(const TestPort& port, const Words& options);
+
+/// What the kernel holds in a relay's sockets on either side and in the app's, in bytes.
+long socket_memory(const TestPort& front, const TestPort& back);
 
 struct Tally {
   long served = 0;

@@ -1,0 +1,121 @@
+// The summary's counts are what the clients saw.
+#include "support/relayed.hpp"
+
+namespace drainit::test {
+namespace {
+
+TEST_CASE("a request that never ends holds the drain only halfway to the deadline, and counts as cut") {
+  Relayed relay({"--drain-delay", "0", "--deadline", "2s", puppet()});
+  Server server(relay.back);
+  relay.init.await("ready");
+  await_listener(relay.front);
+  Connection client(relay.front);
+  client.send(get_request);
+  Connection app = server.accept();
+  app.read(get_request.size());
+  const Time stopped = Clock::now();
+  CHECK(relay.init.stop() == 0);
+  CHECK(Clock::now() - stopped >= 1s);
+  CHECK(relay.counts() == Counts{.cut = 1});
+  CHECK_CONTAINS(relay.init.output(), "0 requests served in the drain, 1 cut");
+  CHECK_CONTAINS(relay.init.output(), "the drain's limit of 1s: raise --deadline");
+}
+
+TEST_CASE("a response that its client has not received by the deadline is cut, not served") {
+  Scripted relay("0", {"--deadline", "2s"});
+  Connection client = Connection::narrow(relay.front);
+  Connection app = relay.server.accept();
+  client.send(get_request);
+  app.read(get_request.size());
+  relay.drain();
+  app.send("HTTP/1.1 200 OK\r\nContent-Length: 12000\r\n\r\n" + std::string(12000, 'x'));
+  relay.await_signal();
+  relay.end_app();
+  CHECK(relay.counts() == Counts{.cut = 1});
+  CHECK_CONTAINS(relay.init.output(), "clients read too slowly");
+}
+
+TEST_CASE("a request that its client gives up on is not cut") {
+  Scripted relay("0", {"--deadline", "2s"});
+  Pair pair(relay);
+  pair.up(get_request);
+  relay.drain();
+  Counts expected;
+  SUBCASE("by a close, which the app follows") {
+    pair.client.close();
+    pair.app.read_to_end();
+  }
+  SUBCASE("by a close, while the app works on") {
+    pair.client.close();
+    relay.await_signal();
+  }
+  SUBCASE("by a close, just ahead of the response") {
+    pair.client.close();
+    pair.app.read_to_end();
+    pair.app.send(ok_response);
+  }
+  SUBCASE("by a reset") {
+    pair.client.reset();
+    pair.app.read_to_end();
+  }
+  SUBCASE("but a client that only closes its own side is still waiting") {
+    pair.client.end_sending();
+    relay.await_signal();
+    pair.app.close();
+    CHECK(pair.client.read_to_end().empty());
+    expected.cut = 1;
+  }
+  pair.app.close();
+  relay.await_signal();
+  relay.end_app();
+  CHECK(relay.counts() == expected);
+}
+
+TEST_CASE("a request that crosses the close of an idle connection, or finds the app gone, is cut") {
+  Scripted relay("0");
+  Pair pair(relay);
+  Pair busy(relay);
+  busy.up(get_request);
+  relay.drain();
+  CHECK(pair.client.read_to_end().empty());
+  pair.client.send(get_request);
+  relay.server.close();
+  CHECK(get(relay.front, "/").status == 0);
+  busy.app.send(ok_response);
+  relay.await_signal();
+  relay.end_app();
+  CHECK(relay.counts() == Counts{.served = 1, .cut = 2});
+}
+
+TEST_CASE("a response that ends at the close is cut if the stop signal closed it") {
+  const std::string app =
+      "require('net').createServer(s => s.on('data', () => s.write('HTTP/1.0 200 OK\\r\\n\\r\\nhalf')))"
+      ".listen(process.env.PORT)";
+  RelayedApp relay({"--drain-delay", "0", "--deadline", "1s", "node", "-e", app});
+  Connection client(relay.front);
+  client.send(get_request);
+  client.read_through("half");
+  relay.drain();
+  CHECK(relay.counts() == Counts{.cut = 1});
+}
+
+TEST_CASE("a client that only keeps coming back is no reason for a longer delay") {
+  RelayedApp relay({"--drain-delay", "500ms", "--deadline", "3s", "node", "bare.js"});
+  bool returns = true;
+  SUBCASE("after Connection: close") {}
+  SUBCASE("unlike new clients") {
+    returns = false;
+  }
+  relay.drain();
+  int served = 0;
+  for (Connection client(relay.front); client.connected(); client = Connection(relay.front)) {
+    client.send(returns ? std::string(get_request) : request_for("/"));
+    served += client.read_response().status == 200 ? 1 : 0;
+    run({"sleep", "0.02"});
+  }
+  CHECK(relay.counts().served == served);
+  CHECK_MESSAGE(relay.init.printed(": raise --drain-delay") != returns, relay.init.output());
+}
+
+}  // namespace
+}  // namespace drainit::test

@@ -1,0 +1,125 @@
+// How the relay reaches the app, and who the app takes the client for.
+#include "drainit/http/proxy_header.hpp"
+#include "support/relayed.hpp"
+
+namespace drainit::test {
+namespace {
+
+/// Narrows the ephemeral ports of the test's network namespace while it lives.
+class PortRange {
+public:
+  PortRange(int first, int last) : before_(read_file(path)) { set(fmt::format("{} {}", first, last)); }
+  PortRange(const PortRange&) = delete;
+  PortRange& operator=(const PortRange&) = delete;
+  ~PortRange() { set(before_); }
+
+private:
+  static constexpr const char* path = "/proc/sys/net/ipv4/ip_local_port_range";
+  static void set(const std::string& range) { CHECK(run({"sh", "-c", "echo $1 >$0", path, range}).status == 0); }
+  std::string before_;
+};
+
+TEST_CASE("a remote client never looks like loopback") {
+  host_address();
+  const auto peer_seen = [](const std::string& app_host, const std::string& dialled) {
+    RelayedApp relay({"node", "bare.js"}, {"HOST=" + app_host});
+    const Response response = get(relay.front, "/peer", dialled);
+    if (response.status == 0) relay.init.await("must not look like loopback");
+    return response.body;
+  };
+  CHECK(peer_seen("127.0.0.1", "192.0.2.1") == "192.0.2.1");
+  CHECK(peer_seen("192.0.2.1", "192.0.2.1") == "192.0.2.1");
+  CHECK(peer_seen("::1", "127.0.0.1") == "::1");
+  CHECK(peer_seen("::1", "192.0.2.1").empty());
+
+  REQUIRE(run({"ip", "address", "replace", "2001:db8::1/128", "dev", "lo", "nodad"}).status == 0);
+  CHECK(peer_seen("::1", "192.0.2.1") == "2001:db8::1");
+  CHECK(peer_seen("0.0.0.0", "2001:db8::1") == "192.0.2.1");
+}
+
+TEST_CASE("a mesh sidecar keeps its own loopback address") {
+  for (const std::string& app_host : {std::string("127.0.0.1"), host_address()}) {
+    Relayed relay({puppet()});
+    Server server(relay.back, 1, app_host);
+    await_listener(relay.front);
+    const Connection sidecar(relay.front, host_address(), "127.0.0.6");
+    CHECK(server.accept().peer() == "127.0.0.6");
+  }
+}
+
+TEST_CASE("source ports do not run out when clients close first") {
+  for (const std::string& host : {std::string("127.0.0.1"), host_address()}) {
+    Relayed relay({puppet()});
+    Server server(relay.back, 1, host);
+    await_listener(relay.front);
+    const PortRange few(40000, 40009);
+    for (int count = 0; count < 100; ++count) {
+      Connection client(relay.front, host, host);
+      Connection app = server.accept();
+      client.close();
+      REQUIRE(app.read_to_end().empty());
+    }
+  }
+}
+
+TEST_CASE("the relay does not connect to itself while the app's port is closed") {
+  Scripted relay;
+  relay.server.close();
+  const PortRange only(relay.back.number, relay.back.number);
+  Connection client(relay.front, "127.0.0.1", "127.0.0.1");
+  client.send(get_request);
+  CHECK(client.read(1).empty());
+  CHECK_NOTHROW(Server(relay.back));
+}
+
+TEST_CASE("with --client-address header, Express, uvicorn and nginx see the client and not what it claims") {
+  const std::string pod = host_address();
+  const std::string remote = host_address("198.51.100.7");
+  const Scratch scratch;
+  const TestPort front;
+  const TestPort back;
+  for (const Words& app : {Words{"env", "TRUSTED=1", "node", "client-address.js"},
+                           Words{"uvicorn", "--port", back.text, "--forwarded-allow-ips", pod, "client_address:app"},
+                           nginx(scratch, back, "", "set_real_ip_from " + pod + "; real_ip_header X-Forwarded-For;")}) {
+    Program init(drainit_now({"--client-address", "header", "--relay", front.text + ":" + back.text}) + app,
+                 {.variables = {"PORT=" + back.text}});
+    await_listener(front);
+    Connection client(front, pod, remote);
+    for (const std::string claim : {"", "X-Forwarded-For: 10.0.0.1\r\n"}) {
+      client.send("GET /client HTTP/1.1\r\nHost: x\r\n" + claim + "\r\n");
+      CHECK(client.read_response().body == remote);
+    }
+    client.send(h2::client_hello());
+    CHECK(client.read_response().status == 400);
+    init.await("--client-address proxy serves any protocol");
+    init.stop();
+  }
+}
+
+TEST_CASE("with --client-address proxy, the app gets a PROXY header first") {
+  Scripted relay("10m", {"--client-address", "proxy"});
+  Connection client(relay.front, "::1");
+  Connection app = relay.server.accept();
+  CHECK(proxy_header_size(app.read(52)) == 52U);
+  relay.drain();
+  client.send(get_request);
+  CHECK(app.read(get_request.size()) == get_request);
+  app.send(ok_response);
+  CHECK(client.read_to_end() == closing_response);
+}
+
+TEST_CASE("nginx reads the client's address from that header") {
+  const Scratch scratch;
+  const TestPort front;
+  const TestPort back;
+  Program init(drainit_now({"--client-address", "proxy", "--relay", front.text + ":" + back.text}) +
+               nginx(scratch, back, "proxy_protocol", "set_real_ip_from 0.0.0.0/0; real_ip_header proxy_protocol;"));
+  await_listener(front);
+  Connection client(front, host_address(), host_address("198.51.100.7"));
+  client.send(request_for("/client"));
+  CHECK(client.read_response().body == "198.51.100.7");
+  init.stop();
+}
+
+}  // namespace
+}  // namespace drainit::test

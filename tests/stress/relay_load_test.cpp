@@ -1,0 +1,88 @@
+// The relay with huge bodies, crowds of clients, and waits that cannot be shortened.
+#include <poll.h>
+
+#include <thread>
+
+#include "drainit/os/spawn.hpp"
+#include "support/relayed.hpp"
+
+namespace drainit::test {
+namespace {
+
+TEST_CASE("a huge body costs fixed memory") {
+  Scripted relay;
+  Pair pair(relay);
+  const long before = status_number(relay.init.pid(), "VmHWM:");
+  const std::string block(1000000, 'x');
+  const std::size_t blocks = 4500;  // More than 32 bits' worth.
+  pair.up(get_request);
+  pair.down("HTTP/1.1 200 OK\r\nContent-Length: " + std::to_string(blocks * block.size()) + "\r\n\r\n");
+  const std::jthread sender([&] {
+    for (std::size_t sent = 0; sent < blocks && pair.app.send(block);) ++sent;
+  });
+  for (std::size_t received = 0; received < blocks; ++received) REQUIRE((pair.client.read(block.size()) == block));
+  CHECK(status_number(relay.init.pid(), "VmHWM:") - before < 2000);
+  relay.drain();
+  pair.up(get_request);
+  pair.app.send(ok_response);
+  CHECK_CONTAINS(pair.client.read_to_end(), "Connection: close");
+}
+
+TEST_CASE("a client that vanishes without a word is missed within a minute") {
+  Scripted relay;
+  const std::string remote = host_address("198.51.100.9");
+  const Connection client(relay.front, host_address(), remote);
+  Connection app = relay.server.accept();
+  REQUIRE(run({"ip", "address", "delete", remote + "/32", "dev", "lo"}).status == 0);
+  app.read_to_end();
+  CHECK(app.was_reset());
+}
+
+std::vector<Connection> crowd(const TestPort& port) {
+  raise_descriptor_limit();
+  std::vector<Connection> clients;
+  while (clients.size() < 1000) clients.emplace_back(port);
+  return clients;
+}
+
+const std::string_view slow_post = "POST /?ms=300 HTTP/1.1\r\nHost: x\r\nContent-Length: 0\r\n\r\n";
+
+TEST_CASE("a crowd of keep-alive clients that is never quiet has no request in flight when the app is signalled") {
+  RelayedApp relay({"--drain-delay", "1s", "--deadline", "9s", "node", "streams.js"});
+  std::vector<Connection> clients = crowd(relay.front);
+  for (Connection& client : clients) client.send(slow_post);
+  for (Connection& client : clients) REQUIRE(client.read_response().status == 200);
+
+  // Each posts once within 6 s, unless it finds by then that it has been closed.
+  relay.drain();
+  std::vector<Connection*> posted;
+  for (Connection& client : clients) {
+    if (pollfd closed{client.fd(), POLLIN, 0}; ::poll(&closed, 1, 6) > 0) continue;
+    client.send(slow_post);
+    posted.push_back(&client);
+  }
+  Counts seen;
+  for (Connection* client : posted) ++(client->read_response().status == 200 ? seen.served : seen.cut);
+  CHECK(seen.served > 0);
+  CHECK(seen.cut <= 1);  // One may cross the close of its own connection.
+  CHECK(relay.counts() == seen);
+  CHECK_FALSE(relay.init.printed("the app dropped work"));
+}
+
+TEST_CASE("a crowd that connects while the app stalls is served") {
+  RelayedApp relay({"--drain-delay", "0", "node", "streams.js"});
+  const int app = children_of(relay.init.pid()).at(0);
+  ::kill(app, SIGSTOP);
+  std::vector<Connection> clients = crowd(relay.front);
+  for (Connection& client : clients) client.send(slow_post);
+  eventually("the relay has them all", [&] { return descriptor_count(relay.init.pid()) > 2000; });
+  relay.drain();
+  relay.init.await("unaccepted connections");
+  run({"sleep", "2"});
+  ::kill(app, SIGCONT);
+  for (Connection& client : clients) REQUIRE(client.read_response().status == 200);
+  CHECK(relay.counts() == Counts{.served = 1000});
+}
+
+}  // namespace
+}  // namespace drainit::test
