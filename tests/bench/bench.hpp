@@ -13,7 +13,8 @@ namespace drainit::test {
 
 /// `others` are further builds of drainit to measure.
 void bench_cost(const Words& others);
-void bench_relay();
+/// `rows` chooses among keep-alive, new, large, http2, websocket and memory. None means all.
+void bench_relay(const Words& rows);
 void bench_tree();
 void bench_shapes();
 /// Returns whether drainit never did worse than tini. `prefix` goes before both inits.

@@ -15,14 +15,14 @@ int main(int argc, char** argv) try {
   if (name == "cost") {
     bench_cost(arguments);
   } else if (name == "relay") {
-    bench_relay();
+    bench_relay(arguments);
   } else if (name == "tree") {
     bench_tree();
   } else if (name == "shapes") {
     bench_shapes();
   } else {
     throw std::runtime_error(
-        "usage: tests/run bench cost [BINARY...] | relay | tree | shapes | soak [DURATION] | "
+        "usage: tests/run bench cost [BINARY...] | relay [ROW...] | tree | shapes | soak [DURATION] | "
         "differential FIRST_SEED COUNT [PREFIX...]");
   }
   return 0;
