@@ -31,7 +31,8 @@ find_package(Boost 1.81 CONFIG REQUIRED)
 file(READ LICENSE DRAINIT_LICENSE)
 configure_file(include/drainit/about.hpp.in include/drainit/about.hpp @ONLY)
 
-# With CMAKE_UNITY_BUILD each folder is compiled as one unit, so a file-local name must be unique in its folder.
+# This halves the time of a build. A file-local name must be unique in its folder.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 function(add_sources target)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target} PRIVATE ${sources})

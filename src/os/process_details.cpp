@@ -13,7 +13,7 @@ namespace drainit {
 namespace {
 
 constexpr std::size_t newest_examined = 32;
-constexpr std::size_t most_examined = 160;
+constexpr std::size_t most_examined = 96;
 constexpr std::size_t longest_text = std::size_t{256} * 1024;  // Of a command line, an environment or a script.
 
 /// The newest come first, since a foreground job is among them. Then the parents, those with a handler, and the oldest.

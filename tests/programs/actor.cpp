@@ -87,9 +87,10 @@ void* act(void* signals) {
   say("up");
 
   int seen = 0;
+  int reloaded = 0;
   for (Clock::time_point end = in_seconds(trait("work").value_or(120)); Clock::now() < end;) {
     wait_until(end, *static_cast<sigset_t*>(signals));
-    for (; reloads > 0; reloads = reloads - 1) say("reloaded");
+    for (; reloaded < reloads; ++reloaded) say("reloaded");
     if (stops == seen) continue;
     for (; seen < stops; ++seen) say("signalled");
     if (seen > 1) _exit(98);

@@ -126,7 +126,9 @@ std::vector<Shape> rarer_shapes() {
       {"concurrently with options for node",
        {"node", "--no-warnings", "-r", "fs", "node_modules/.bin/concurrently", "node app.js"}},
       {"run-p under pnpm", {"node", "node_modules/pnpm-10/bin/pnpm.cjs", "run", "parallel"}},
-      exits_with(0, {"pm2, given the time", {"env", "PM2_KILL_TIMEOUT=10000", "PM2_DISABLE_VERSION_CHECK=true", "pm2-runtime", "--raw", "app.js"}}),
+      exits_with(
+          0, {"pm2, given the time",
+              {"env", "PM2_KILL_TIMEOUT=10000", "PM2_DISABLE_VERSION_CHECK=true", "pm2-runtime", "--raw", "app.js"}}),
       {"make", {"make"}},
       {"timeout", {"timeout", "100", "node", "app.js"}},
       orphans_app(143, {"flock", {"flock", "-s", "app.js", "node", "app.js"}}),

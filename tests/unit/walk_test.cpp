@@ -93,17 +93,18 @@ TEST_CASE("a job is certainly in the foreground only on positive evidence") {
   };
   const Process plain{.input = "pipe:[1]", .shell_level = 2};
   const Process from_null{.handled = {SIGINT}, .input = "/dev/null", .input_is_read_only = true};
-  for (Case example : std::vector<Case>{{"app", bash, plain, "certain"},
-                                        {"app &", bash, {.ignored = {SIGINT}, .input = "pipe:[1]"}, "no"},
-                                        {"node &", bash, from_null, "no"},
-{"job </dev/null", bash, {.input = "/dev/null", .input_is_read_only = true}, "maybe"},
-                                        {"a & node & wait", bash, {.input = "pipe:[1]", .shell_level = 1}, "maybe"},
-                                        {"node <&3 &", bash, {.input = "/tmp/fifo"}, "maybe"},
-                                        {"set -m", bash, {.group = 3, .input = "pipe:[1]"}, "maybe"},
-                                        {"in a script that is itself in the background", from_null, from_null, "maybe"},
-                                        {"app </dev/null", dash("do_wait"), from_null, "certain"},
-                                        {"node <&0 & wait", dash("sigsuspend.isra.0"), plain, "no"},
-                                        {"where there is no wchan", dash("0"), plain, "certain"}}) {
+  for (Case example :
+       std::vector<Case>{{"app", bash, plain, "certain"},
+                         {"app &", bash, {.ignored = {SIGINT}, .input = "pipe:[1]"}, "no"},
+                         {"node &", bash, from_null, "no"},
+                         {"job </dev/null", bash, {.input = "/dev/null", .input_is_read_only = true}, "maybe"},
+                         {"a & node & wait", bash, {.input = "pipe:[1]", .shell_level = 1}, "maybe"},
+                         {"node <&3 &", bash, {.input = "/tmp/fifo"}, "maybe"},
+                         {"set -m", bash, {.group = 3, .input = "pipe:[1]"}, "maybe"},
+                         {"in a script that is itself in the background", from_null, from_null, "maybe"},
+                         {"app </dev/null", dash("do_wait"), from_null, "certain"},
+                         {"node <&0 & wait", dash("sigsuspend.isra.0"), plain, "no"},
+                         {"where there is no wchan", dash("0"), plain, "certain"}}) {
     example.shell.pid = example.job.parent = 2;
     example.shell.parent = 1;
     example.shell.kind = ProgramKind::shell;
