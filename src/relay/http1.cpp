@@ -96,7 +96,8 @@ void Http1::upgrade(Step& step) {
   // The new protocol can be followed only if none of its bytes have been taken for a request.
   const bool clean = state_ == State::open && pending_.size() == 1 && !requests_.in_message();
   const Head& response = responses_.head();
-  step.upgraded = true;
+  // An app that knows nothing of CONNECT may answer it with 200, and go on reading requests.
+  step.upgraded = response.status == 101;
   if (clean && response.status == 101 && response.upgrade == Head::Upgrade::websocket) {
     step.successor = std::make_unique<WebSocket>(step.now);
   } else if (clean && response.status == 101 && response.upgrade == Head::Upgrade::h2c) {

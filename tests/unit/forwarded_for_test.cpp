@@ -63,6 +63,13 @@ TEST_CASE("requests keep their X-Forwarded-For when the responses cannot be foll
   CHECK(talk.up(get_request) == stamped_get);
 }
 
+TEST_CASE("they keep it after a CONNECT too") {
+  Talk talk = stamping();
+  talk.up("CONNECT / HTTP/1.1\r\n\r\n");
+  talk.down(ok_response);
+  CHECK(talk.up(get_request) == stamped_get);
+}
+
 TEST_CASE("only an upgrade that the app accepts ends X-Forwarded-For, and h2c is not offered") {
   Talk talk = stamping();
   CHECK(talk.up("GET / HTTP/1.1\r\nHost: x\r\nUpgrade: websocket, H2C\r\n\r\n") == stamped_get);
