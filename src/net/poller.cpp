@@ -3,13 +3,16 @@
 #include <array>
 #include <system_error>
 
+#include "drainit/net/listener.hpp"
+
 namespace drainit {
 namespace {
 
 constexpr int events_per_batch = 64;
 
 void note_events(PolledSocket& socket, std::uint32_t events) {
-  socket.failed = socket.failed || (events & EPOLLERR) != 0;
+  // gVisor also reports an error for a connection that has ended well.
+  socket.failed = socket.failed || ((events & EPOLLERR) != 0 && get_option(socket.fd.get(), SOL_SOCKET, SO_ERROR) != 0);
   socket.hung_up = socket.hung_up || (events & (EPOLLRDHUP | EPOLLHUP)) != 0;
   socket.urgent = socket.urgent || (events & EPOLLPRI) != 0;
   socket.readable = socket.readable || (events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0;
@@ -70,6 +73,8 @@ void Poller::dispatch() {
   for (const epoll_event& event : batch_) {
     auto* socket = static_cast<PolledSocket*>(event.data.ptr);
     if (socket == nullptr) continue;
+    reports_hang_ups_ = reports_hang_ups_ || (event.events & EPOLLRDHUP) != 0;
+    socket->hang_up_shows = reports_hang_ups_;
     note_events(*socket, event.events);
     socket->owner->on_ready(*socket);
   }

@@ -24,6 +24,7 @@ Tcp::endpoint unmapped(const Tcp::endpoint& endpoint) {
 /// Starts to connect, or says how that has gone: 0 once connected, and EINPROGRESS until then.
 int connect_to(const Fd& socket, const Tcp::endpoint& target) {
   if (::connect(socket.get(), target.data(), static_cast<socklen_t>(target.size())) == 0 || errno == EISCONN) return 0;
+  if (errno == ECONNABORTED) return ECONNREFUSED;  // The Poller has taken the error itself.
   return errno == EALREADY ? EINPROGRESS : errno;
 }
 

@@ -50,7 +50,7 @@ std::size_t Pipe::on_read(ssize_t result) {
 std::string_view Pipe::read(std::span<char> buffer) {
   const std::size_t size = on_read(::recv(from_->fd.get(), buffer.data(), buffer.size(), 0));
   // A short read has emptied the socket, and anything new will be reported.
-  if (size < buffer.size() && !from_->hung_up && !from_->urgent) from_->readable = false;
+  if (size < buffer.size() && from_->hang_up_shows && !from_->hung_up && !from_->urgent) from_->readable = false;
   return {buffer.data(), size};
 }
 
@@ -82,21 +82,24 @@ std::size_t Pipe::on_sent(ssize_t result, std::size_t size) {
   return sent;
 }
 
-std::size_t Pipe::send(std::string_view bytes) {
+std::size_t Pipe::send(std::string_view bytes, bool end_follows) {
   if (!to_->writable || to_->failed) return 0;
-  return on_sent(::send(to_->fd.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), bytes.size());
+  // If the end is about to follow, it can share a packet with these bytes.
+  const int flags = end_follows ? MSG_NOSIGNAL | MSG_MORE : MSG_NOSIGNAL;
+  return on_sent(::send(to_->fd.get(), bytes.data(), bytes.size(), flags), bytes.size());
 }
 
 void Pipe::write(std::string_view bytes) {
   if (bytes.empty() || ended()) return;
   written_ += bytes.size();
-  if (queue_.empty()) bytes.remove_prefix(send(bytes));
+  if (queue_.empty())
+    bytes.remove_prefix(send(bytes, from_->hung_up && !from_->failed && from_->readable && !in_bulk_));
   if (!to_->failed) queue_ += bytes;
 }
 
 void Pipe::flush() {
   if (queue_.empty()) return;
-  queue_.erase(0, send(queue_));
+  queue_.erase(0, send(queue_, false));
   if (queue_.empty() || to_->failed) std::string().swap(queue_);
 }
 

@@ -26,9 +26,10 @@ struct PolledSocket {
   Fd fd;
   bool readable = false;
   bool writable = false;
-  bool hung_up = false;  ///< The peer has closed its side, though its last bytes may be unread.
-  bool failed = false;   ///< The connection was reset or timed out.
-  bool urgent = false;   ///< The peer has sent urgent data, at which a read stops short.
+  bool hung_up = false;        ///< The peer has closed its side, though its last bytes may be unread.
+  bool failed = false;         ///< The connection was reset or timed out.
+  bool urgent = false;         ///< The peer has sent urgent data, at which a read stops short.
+  bool hang_up_shows = false;  ///< `hung_up` can be relied on. Under gVisor only a read finds the end.
   bool watches_writes = false;
 };
 
@@ -54,7 +55,8 @@ private:
 
   asio::posix::basic_stream_descriptor<asio::io_context::executor_type> epoll_;
   Alarm retry_;
-  std::span<epoll_event> batch_;  ///< The events that are being reported.
+  std::span<epoll_event> batch_;   ///< The events that are being reported.
+  bool reports_hang_ups_ = false;  ///< The kernel has been seen to.
 };
 
 }  // namespace drainit

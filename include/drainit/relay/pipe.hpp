@@ -61,7 +61,7 @@ private:
 
   std::size_t on_read(ssize_t result);
   std::size_t on_sent(ssize_t result, std::size_t size);
-  std::size_t send(std::string_view bytes);
+  std::size_t send(std::string_view bytes, bool end_follows);
 
   PolledSocket* from_;
   PolledSocket* to_;
