@@ -11,12 +11,12 @@
 namespace drainit {
 namespace {
 
-// The kernel doubles a receive buffer. The narrow one must hold the 64 KiB that the handshake has promised.
-constexpr int narrow_receive_buffer = 40 * 1024;
+// The kernel doubles a receive buffer. The narrow one must hold the 8 segments that the handshake has promised.
+constexpr int narrow_receive_buffer = 32 * 1024;
 constexpr int wide_receive_buffer = 512 * 1024;
 
 // What a socket holds for its receiver beyond what is on its way.
-constexpr int narrow_unsent = 16 * 1024;
+constexpr int narrow_unsent = 32 * 1024;
 constexpr int wide_unsent = 512 * 1024;
 constexpr int upload_unsent = 128 * 1024;
 

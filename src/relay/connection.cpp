@@ -9,7 +9,7 @@ namespace {
 constexpr int reads_per_event = 4;
 constexpr std::size_t least_to_splice = std::size_t{32} * 1024;
 
-// Once all queues hold this much between them, a read takes no more than its receiver has room for.
+// A read takes no more than its receiver has room for if that is a slow client, or once all queues hold this much.
 constexpr std::size_t queue_budget = std::size_t{8} * 1024 * 1024;
 constexpr std::size_t least_read = 4096;
 // Once all incomplete heads do, only those of a size that common servers accept are still followed.
@@ -26,7 +26,7 @@ constexpr Duration short_patience = 1s;
 constexpr Duration linger_time = 30s;
 constexpr Duration last_linger_time = 40ms;
 // Once the app is gone, a socket that is silent for this long is held by something that drainit cannot stop.
-constexpr Duration orphan_silence = 250ms;
+constexpr Duration orphan_silence = 1s;
 
 std::string without_zone(const IpAddress& address) {
   const std::string text = address.to_string();
@@ -86,25 +86,32 @@ void RelayConnection::on_ready(PolledSocket& socket) noexcept {
 }
 
 void RelayConnection::tick() noexcept {
-  Step& step = shared_->step;
-  if (state_ == State::open && step.drain.stage() == Stage::serving) return;
+  if (state_ == State::open && shared_->step.drain.stage() == Stage::serving) return;
   handle([&] {
     if (state_ == State::dialling) {
       dial();
     } else if (state_ == State::open) {
-      // A request may have come since the last poll, and must not be taken for idleness.
-      client_.readable = client_.readable || (step.drain.stage() >= Stage::overtime && conversation_.idle());
-      pump(Side::client);
-      step.backlog = upstream_.queued() + downstream_.queued() > 0;
-      conversation_.tick(step);
-      carry_out();
-      if (step.drain.stage() == Stage::finishing && downstream_.queued() == 0 && step.now - active_ >= orphan_silence) {
-        end_from_app(true);
-      }
+      tick_conversation();
     }
     advance();
     if (state_ == State::flushing || state_ == State::lingering) wait_out();
   });
+}
+
+void RelayConnection::tick_conversation() {
+  Step& step = shared_->step;
+  const bool finishing = step.drain.stage() == Stage::finishing;
+  // Bytes may have come since the last poll, and must not be taken for silence.
+  client_.readable = client_.readable || (step.drain.stage() >= Stage::overtime && conversation_.idle());
+  app_.readable = app_.readable || finishing;
+  pump(Side::client);
+  pump(Side::app);
+  if (downstream_.ended()) return;
+
+  step.backlog = upstream_.queued() + downstream_.queued() > 0;
+  conversation_.tick(step);
+  carry_out();
+  if (finishing && downstream_.queued() == 0 && step.now - active_ >= orphan_silence) end_from_app(true);
 }
 
 void RelayConnection::abandon() noexcept {
@@ -165,7 +172,9 @@ void RelayConnection::move_some(Side from) {
   RelayState& shared = *shared_;
   Pipe& pipe = pipe_from(from);
   std::size_t most = shared.buffer->size();
-  if (shared.queued >= queue_budget) most = std::clamp(BufferSizer::room(pipe.receiver().fd.get()), least_read, most);
+  const bool lags = from == Side::app && pipe.in_bulk() && client_.watches_writes && !buffer_sizer_.wide();
+  if (lags || shared.queued >= queue_budget)
+    most = std::clamp(BufferSizer::room(pipe.receiver().fd.get()), least_read, most);
 
   const std::uint64_t opaque = pipe.in_bulk() ? conversation_.opaque_ahead(from) : 0;
   if (opaque >= least_to_splice && pipe.can_splice() && shared.conduit.open()) {

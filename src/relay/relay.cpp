@@ -68,9 +68,9 @@ void Relay::tick() {
   state.step.now = Clock::now();
   drain.advance(state.step.now);
   if (drain.stage() == Stage::delay) state.ticker.set_no_later_than(drain.schedule().delay_end);
-  if (drain.stage() >= Stage::overtime) state.request_tick();
   if (drain.stage() == Stage::wind_down) attempt([&] { stop_listening(); });
   for_each_connection(state, &RelayConnection::tick);
+  if (drain.stage() >= Stage::overtime && (drain.stage() < Stage::stopping || has_connections())) state.request_tick();
 }
 
 /// Says once what keeps the drain going past the delay.

@@ -53,7 +53,8 @@ TEST_CASE("source ports do not run out when clients close first") {
     Server server(relay.back, 1, host);
     await_listener(relay.front);
     const PortRange few(40000, 40009);
-    for (int count = 0; count < 100; ++count) {
+    // The relay has 4,536 ports of its own, so it must use each again while that is in TIME_WAIT.
+    for (int count = 0; count < 4700; ++count) {
       Connection client(relay.front, host, host);
       Connection app = server.accept();
       client.close();

@@ -22,6 +22,8 @@ public:
   /// Notes that `written` bytes in all have now gone towards the client.
   void progress(std::uint64_t written, Time now, int app, int client);
 
+  [[nodiscard]] bool wide() const { return wide_; }
+
   /// About how much a socket would take now.
   static std::size_t room(int socket);
 

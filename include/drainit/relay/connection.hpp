@@ -56,6 +56,7 @@ private:
   void on_ready(PolledSocket& socket) noexcept override;
 
   void dial();
+  void tick_conversation();
   void advance();
   void pump(Side from);
   void move_some(Side from);
