@@ -32,15 +32,13 @@ ProcessTree::ProcessTree(std::vector<Process> processes, bool has_details)
     job = {.listens = process.listens,
            .exposed = process.exposed,
            .serves = process.clients > 0 || process.on_app_port,
-           .handles_stop = process.kind != ProgramKind::runner && process.handled.has(SIGTERM),
-           .clients = process.clients};
+           .handles_stop = process.kind != ProgramKind::runner && process.handled.has(SIGTERM)};
     for (const Process* child : children_[at]) {
       const Job& below = jobs_[index(*child)];
       job.listens = job.listens || below.listens;
       job.exposed = job.exposed || below.exposed;
       job.serves = job.serves || below.serves;
       job.handles_stop = job.handles_stop || (below.handles_stop && !reads_output(*child));
-      job.clients = std::max(job.clients, below.clients);  // Workers that share a port each show all of its clients.
     }
   }
 }

@@ -126,7 +126,17 @@ void identify_interpreter(Program& program, Arguments arguments) {
   // `bun run start` runs a package's script, and `bun run server.ts` is the app itself.
   const bool runs_task = (interpreter == "bun" && script.find_first_of("./") == std::string_view::npos) ||
                          (interpreter == "deno" && script == "task") || arguments[1].starts_with("--run");
-  if (runs_task || is_among(stem_of(command), runners)) program.kind = ProgramKind::runner;
+  // Told to kill the others when one job ends, concurrently would give them a second signal.
+  const bool kills_others = std::any_of(arguments.begin(), arguments.end(), [](std::string_view word) {
+    return word == "-k" || word.starts_with("--kill-others");
+  });
+  if (runs_task || (is_among(stem_of(command), runners) && !kills_others)) program.kind = ProgramKind::runner;
+}
+
+bool is_runner(std::string_view command, Arguments arguments) {
+  // It signals its whole group, and again when its child ends. But only it knows how its --rewrite options go.
+  if (command == "dumb-init") return arguments.size() > 1 && (arguments[1] == "--" || !arguments[1].starts_with('-'));
+  return is_among(command.substr(0, command.find(".exe")), runners);
 }
 
 Duration sleep_time(Arguments arguments) {
@@ -177,11 +187,7 @@ Program identify(std::string_view command_line, std::string_view name) {
     identify_shell(program, arguments);
   } else if (is_among(stem_of(command), interpreters)) {
     identify_interpreter(program, arguments);
-  } else if (is_among(command.substr(0, command.find(".exe")), runners)) {
-    program.kind = ProgramKind::runner;
-  } else if (command == "dumb-init" && arguments.size() > 1 &&
-             (arguments[1] == "--" || !arguments[1].starts_with('-'))) {
-    // It signals its whole group, and again when its child ends. But only it knows how its --rewrite options go.
+  } else if (is_runner(command, arguments)) {
     program.kind = ProgramKind::runner;
   } else if (command == "sleep") {
     program.idle_time = sleep_time(arguments);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
+
+#include "drainit/os/proc_files.hpp"
 
 namespace drainit {
 namespace {
@@ -14,14 +15,6 @@ constexpr int busy_percent = 3;  // Below a quota of 50 millicores.
 
 // Debuggers for Node, Java, Python and Go, and the customary ports of Prometheus exporters.
 constexpr std::array<Port, 9> side_ports{9229, 5005, 5678, 6060, 2112, 9090, 9100, 9404, 9464};
-
-/// Of all its threads.
-Duration cpu_time_of(Pid pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (::clock_getcpuclockid(pid, &clock) == 0) ::clock_gettime(clock, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
 
 }  // namespace
 
@@ -45,7 +38,7 @@ bool CpuWatch::busy(Time now) {
   if (now - measured_ < cpu_sample_time) return busy_;
   Duration used{};
   if (const auto tree = scanner_->scan(ProcessScanner::Detail::names)) {
-    for (const Process& process : tree->descendants()) used += cpu_time_of(process.pid);
+    for (const Process& process : tree->descendants()) used += proc::cpu_time_of(process.pid).value_or(0s);
   }
   // The sum falls when a step of the start has ended.
   busy_ = std::chrono::abs(used - used_) > (now - measured_) / 100 * busy_percent;

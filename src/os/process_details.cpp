@@ -1,7 +1,6 @@
 #include "drainit/os/process_details.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <memory>
 #include <unordered_set>
 
@@ -34,23 +33,16 @@ std::vector<Process*> by_likelihood(std::vector<Process>& processes) {
   return order;
 }
 
-std::optional<Duration> cpu_time_of(Pid pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &used) != 0) return std::nullopt;
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
-
 /// `buffer` is overwritten, and with it what `program` points to.
-SignalSet read_named_traps(const Program& program, const proc::Descriptors& descriptors, std::span<char> buffer) {
-  if (!program.script.empty()) return traps_named_in(program.script);
+std::optional<std::string_view> read_script(const Program& program, const proc::Descriptors& descriptors,
+                                            std::span<char> buffer) {
+  if (!program.script.empty()) return program.script;
+  if (program.script_file.empty()) return std::nullopt;
   // The shell may have left the script's folder, but it holds the script open: bash as 255, the others from 10 up.
   for (const int fd : {255, 10, 11, 12, 13, 14, 15}) {
-    if (program.script_file.empty() || base_name(descriptors.link(fd)) != base_name(program.script_file)) continue;
-    const auto script = descriptors.read_file(fd, buffer);
-    return script ? traps_named_in(*script) : SignalSet::all();
+    if (base_name(descriptors.link(fd)) == base_name(program.script_file)) return descriptors.read_file(fd, buffer);
   }
-  return SignalSet::all();
+  return std::nullopt;
 }
 
 void read_standard_descriptors(Process& process, const proc::Descriptors& descriptors) {
@@ -72,11 +64,13 @@ void examine_one(Process& process, bool in_detail, bool linux_proc, std::span<ch
     const proc::Descriptors descriptors(process.pid);
     read_standard_descriptors(process, descriptors);
     if (process.is_shell()) {
-      evidence.named_traps = read_named_traps(program, descriptors, buffer);
+      const auto script = read_script(program, descriptors, buffer);
+      if (script) evidence.named_traps = traps_named_in(*script);
+      process.may_kill = evidence.named_traps == SignalSet::all() || script->find("kill") != std::string_view::npos;
       process.executable = proc::program_of(process.pid);
     }
     evidence.wait_channel = process.wait_channel = proc::read_into(proc::open_file(process.pid, "wchan"), buffer);
-    if (linux_proc) process.cpu_time = cpu_time_of(process.pid);
+    if (linux_proc) process.cpu_time = proc::cpu_time_of(process.pid);
   }
   process.handled = handled_signals(process, evidence);
 }

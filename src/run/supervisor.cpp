@@ -114,6 +114,7 @@ private:
                    .signal = settings_.stop_signal != 0 ? settings_.stop_signal : settings_.rewritten(received_),
                    .schedule = lifecycle_.schedule(),
                    .command_only = settings_.aim == Aim::child,
+                   .customary = !settings_.drain_on.has(received_) && received_ != SIGINT && settings_.stop_signal == 0,
                    .adopts_orphans = adopt_orphans(),
                    .reached = by_platform                   ? Reached::everyone
                               : interrupted || signal_group ? Reached::group

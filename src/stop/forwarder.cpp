@@ -59,10 +59,8 @@ Forwarder::Route* Forwarder::route_for(int signal) {
   command = tree->find(command_);
   route = {};
   for (const Process* top : command != nullptr ? Processes{command} : main_jobs(*tree, tree->root())) {
-    for (const Process* process : recipients(*tree, *top, signal)) {
-      route.recipients.push_back(process->id());
-      route.stops_app = route.stops_app || is_customary_stop(*process, signal);
-    }
+    for (const Process* process : recipients(*tree, *top, signal)) route.recipients.push_back(process->id());
+    route.stops_app = route.stops_app || asks_for_stop(*tree, *top, signal);
   }
   // A storm of signals shares snapshots, so that they take a small part of the loop's time.
   route.expires = Clock::now() + 10 * (Clock::now() - began);

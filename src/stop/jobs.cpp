@@ -66,6 +66,13 @@ bool is_service(const ProcessTree& tree, const Process& job) {
   return tree.job(job).listens || tree.job(job).handles_stop;
 }
 
+bool is_mid_work(const ProcessTree& tree, const Process& shell) {
+  const auto [job, certain] = foreground_of(tree, shell);
+  if (job != nullptr && !is_service(tree, *job) && job->idle_time != for_ever) return true;
+  const auto waits_in = [&](std::string_view call) { return shell.wait_channel.find(call) != std::string::npos; };
+  return !certain && (shell.busy() || waits_in("read") || waits_in("poll") || waits_in("select"));
+}
+
 Processes main_among(const ProcessTree& tree, const Processes& jobs, const Process* foreground) {
   for (Processes best : {
            those(jobs, [&](auto& job) { return tree.job(job).serves || (&job == foreground && !job.idle_time); }),
@@ -100,12 +107,17 @@ Processes services_behind(const ProcessTree& tree, const Process& launcher) {
   return services;
 }
 
+bool is_settling(const Process& process) {
+  return process.age < (process.busy() ? 500ms : 30ms);
+}
+
 bool shells_at_rest(const ProcessTree& tree) {
   return std::none_of(tree.descendants().begin(), tree.descendants().end(), [&](const Process& process) {
     const Process& parent = tree.parent(process);
     const bool within_app = &parent != &tree.root() && parent.kind == ProgramKind::ordinary;
+    const bool new_job = parent.is_shell() && is_settling(process);
     // One that is in state D may be a shell too: its command line has not been read.
-    return !within_app && (process.state == 'D' || (process.is_shell() && process.busy()));
+    return !within_app && (process.state == 'D' || (process.busy() && (process.is_shell() || new_job)));
   });
 }
 

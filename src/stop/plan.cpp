@@ -14,11 +14,6 @@ namespace {
 constexpr Duration check_interval = 1s;
 constexpr Duration reader_margin = 100ms;
 
-/// A process that was forked a moment ago has yet to set up its descriptors and handlers.
-bool is_settling(const Process& process) {
-  return process.age < (process.busy() ? 500ms : 30ms);
-}
-
 bool is_deaf(const ProcessTree& tree, const Process& process) {
   return process.ignores(SIGTERM) && !tree.job(process).handles_stop;
 }
@@ -186,12 +181,13 @@ void StopPlan::share_out(const Process& process, Role role) {
   }
   if (!is_looked_through(role)) return;
 
-  exit_status_.assign(process, Share::none);
+  // A runner may yet fail in a later step. Only the outermost is seen to end.
+  const bool runs_on =
+      role == Role::wrapper && !is_in(State::signalled, process) && !is_in(State::skipped, tree_->parent(process));
+  exit_status_.assign(process, runs_on ? Share::side : Share::none);
   for (const Process* job : tree_->children(process)) assign(job, process.is_shell() ? Share::side : Share::none);
   for (const Process* job : main_jobs(*tree_, process)) assign(job, share);
-  const Process* step = foreground_of(*tree_, process).job;
-  const bool in_step = step != nullptr && !is_service(*tree_, *step) && step->idle_time != for_ever;
-  if (role == Role::script && (in_step || process.busy())) exit_status_.note_cut_short();
+  if (role == Role::script && is_mid_work(*tree_, process)) exit_status_.note_cut_short();
 }
 
 void StopPlan::look_through(const Process& launcher, Role role) {
@@ -209,16 +205,23 @@ void StopPlan::look_through(const Process& launcher, Role role) {
   }
 }
 
+int StopPlan::signal_to(const Process& process, Role role) const {
+  if (!request_.customary) return signal_for(process, role, signal());
+  const bool knows_it =
+      is_customary_stop(process, request_.signal) || (process.is_shell() && process.handled.has(request_.signal));
+  return knows_it ? request_.signal : SIGTERM;
+}
+
 void StopPlan::send(const Process& process, Role role) {
-  const bool as_is = process.pid == request_.command && (request_.command_only || !process.is_shell());
-  const int sent = as_is ? signal() : signal_for(process, role, signal());
+  const int sent = request_.command_only && process.pid == request_.command ? signal() : signal_to(process, role);
   orders_.deliveries.push_back({&process, sent, true});
   if (process.stopped()) orders_.deliveries.push_back({&process, SIGCONT, false});
   if (role == Role::holding) return begin_wait(process, Wait::holds_interrupt);
 
   Entry& entry = enter(process, State::signalled);
   entry.handles = process.handled.has(sent);
-  if (!entry.is_app && kill_at_ == never) entry.timer = now_ + leftover_time;
+  if (kill_at_ == never)
+    entry.timer = std::max(now_ + leftover_time, entry.is_app ? request_.schedule.last_call : now_);
   if (entry.handles && process.is_shell()) trap_ran_at_ = std::min(trap_ran_at_, now_);
   if (!process.is_shell() && (entry.handles || process.listens)) app_found_at_ = std::min(app_found_at_, now_);
   if (!request_.command_only) watch_jobs(process, role);
@@ -284,6 +287,8 @@ void StopPlan::check_wait(const Process& process) {
 }
 
 void StopPlan::await_exit(const Process& launcher) {
+  // su stops when its child does.
+  if (launcher.stopped()) orders_.deliveries.push_back({&launcher, SIGCONT, false});
   begin_wait(launcher, Wait::launcher);
 }
 
@@ -291,6 +296,11 @@ void StopPlan::end_launcher(const Process& launcher) {
   orders_.deliveries.push_back({&launcher, SIGTERM, false});
   if (is_in(State::suspended, launcher)) orders_.deliveries.push_back({&launcher, SIGCONT, false});
   enter(launcher, State::signalled);
+  // Neither it nor a runner above it has a status of its own any more.
+  for (const Process* above = &launcher; above == &launcher || is_in(State::skipped, *above);
+       above = &tree_->parent(*above)) {
+    exit_status_.assign(*above, Share::none);
+  }
 }
 
 void StopPlan::watch_new_job(const Process& launcher) {
@@ -299,7 +309,8 @@ void StopPlan::watch_new_job(const Process& launcher) {
   const bool is_trap = entry.state == State::signalled && launcher.is_shell() && !request_.command_only;
   if (!awaited && !is_trap && entry.state != State::skipped) return;
   for (const Process* job : tree_->children(launcher)) {
-    if (entry.newest_job < job->id() && !entries_.contains(job->id())) begin_wait(*job, Wait::started_late);
+    if (!(entry.newest_job < job->id()) || entries_.contains(job->id())) continue;
+    begin_wait(*job, Wait::started_late);
   }
   entry.newest_job = tree_->children(launcher).back()->id();
   if (awaited) enter(launcher, State::skipped);
@@ -330,11 +341,13 @@ void StopPlan::queue_orphan(const Process& orphan) {
   entry.timer = was_launcher ? now_ : std::max(now_, request_.schedule.last_call);
 }
 
-void StopPlan::report_slow(const Process& leftover) {
-  if (is_deaf(*tree_, leftover)) return;
-  orders_.explanations.push_back(fmt::format(
-      "waiting for {}, which has had its signal and has until the deadline; --leftover-timeout shortens that",
-      describe(leftover)));
+void StopPlan::report_slow(const Process& process) {
+  if (!entry_of(process).is_app && is_deaf(*tree_, process)) return;
+  const std::string_view remedy = !entry_of(process).is_app ? "--leftover-timeout shortens that"
+                                  : process.is_shell()      ? "a trap has to signal every job that it waits for"
+                                                            : "if it needs longer, raise --deadline";
+  orders_.explanations.push_back(fmt::format("waiting for {}, which has had its signal and has until the deadline; {}",
+                                             describe(process), remedy));
 }
 
 StopPlan::Entry& StopPlan::enter(const Process& process, State state) {

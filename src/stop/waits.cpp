@@ -33,37 +33,53 @@ Time end_for_blocker(const Evidence& evidence) {
   const bool deaf = shell.ignores(SIGTERM);
   if (!deaf && foreground.job != &job) return never;
   if (schedule.from_keyboard) return since;
-  const bool endless =
-      idles_beyond(job, schedule.deadline - now) || (tree.job(job).listens && (deaf || foreground.certain));
+  // A batch job may have a port too, for its metrics.
+  const bool server = tree.job(job).serves || (tree.job(job).listens && tree.job(job).handles_stop);
+  const bool endless = idles_beyond(job, schedule.deadline - now) || (server && (deaf || foreground.certain));
   return endless ? after(trap_time, evidence) : last_call(evidence);
 }
 
-/// Whether its parent may have signalled it and left at once, as `trap 'kill $pid' TERM` does.
-bool left_without_waiting(const Evidence& evidence, const Process& then) {
-  // A daemon has lost its parent already, and the command, which is the oldest, is who would stop it.
-  const Process& root = evidence.before.root();
-  const Process& parent =
-      then.parent == root.pid ? *evidence.before.children(root).front() : evidence.before.parent(then);
-  if (!parent.handled.overlaps({SIGTERM, evidence.signal}) || parent.kind == ProgramKind::runner) return false;
-  // A script has no pid for its foreground job, and a program knows nothing of what a shell started before its exec.
-  const Foreground foreground = foreground_of(evidence.before, parent);
-  if (parent.is_shell() ? foreground.job == &then && foreground.certain : marked_background(then, parent)) return false;
-  const Processes& siblings = evidence.before.children(parent);
-  return std::none_of(siblings.begin(), siblings.end(), [&](const Process* sibling) {
-    return is_service(evidence.before, *sibling) && evidence.tree.find(sibling->id()) == nullptr;
-  });
+Time final_call(const Evidence& evidence) {
+  const Time deadline = evidence.schedule.deadline;
+  return deadline - std::min(final_time, (deadline - evidence.since) / 10);
+}
+
+Time end_for_late_job(const Evidence& evidence) {
+  const auto& [before, tree, job, since, now, schedule, signal] = evidence;
+  const Process& launcher = tree.parent(job);
+  // Nobody else will signal a runner's job.
+  if (launcher.kind == ProgramKind::runner) return tree.job(job).listens ? since : last_call(evidence);
+  // What a script runs in the foreground may be its clean-up.
+  if (!is_service(tree, job)) return never;
+  return tree.job(job).listens || foreground_of(tree, launcher).job != &job ? last_call(evidence)
+                                                                            : final_call(evidence);
 }
 
 Time end_for_orphan(const Evidence& evidence) {
-  const Process& orphan = evidence.process;
-  const Process* then = evidence.before.find(orphan.id());
+  const auto& [before, tree, orphan, since, now, schedule, signal] = evidence;
+  const Process* then = before.find(orphan.id());
   // A signal would have killed a process with no handler, and woken one that has one.
-  if (then == nullptr || !(orphan.handled | then->handled).overlaps({SIGTERM, evidence.signal})) return evidence.since;
-  if (orphan.cpu_time && orphan.cpu_time == then->cpu_time && !orphan.busy()) return evidence.since;
-  // A server soon shows that it has had the signal, if it gets the CPU.
-  const bool shows_it = evidence.before.job(*then).listens;
-  const bool patient = shows_it ? orphan.busy() : left_without_waiting(evidence, *then);
-  return patient ? last_call(evidence) : after(reaction_time, evidence);
+  if (then == nullptr || !(orphan.handled | then->handled).overlaps({SIGTERM, signal})) return since;
+  if (orphan.cpu_time && orphan.cpu_time == then->cpu_time && !orphan.busy()) return since;
+  // A server soon shows that it has had the signal by closing its port, if it gets the CPU.
+  const bool server = before.job(*then).listens;
+  const Time soon = server && orphan.busy() ? last_call(evidence) : after(reaction_time, evidence);
+
+  // A daemon has lost its parent already, and the command, which is the oldest, is who would stop it.
+  const Process& parent =
+      then->parent == before.root().pid ? *before.children(before.root()).front() : before.parent(*then);
+  if (parent.kind == ProgramKind::runner || !parent.handled.overlaps({SIGTERM, signal})) return soon;
+  // A program knows nothing of what a shell started before its exec.
+  if (parent.is_shell() ? !parent.may_kill : server || marked_background(*then, parent)) return soon;
+
+  // A script has no pid for its foreground job, and a trap that waited for one job has likely left the others alone.
+  const Processes& siblings = before.children(parent);
+  const bool waited = std::any_of(siblings.begin(), siblings.end(), [&](const Process* sibling) {
+    return is_service(evidence.before, *sibling) && evidence.tree.find(sibling->id()) == nullptr;
+  });
+  const Foreground foreground = foreground_of(before, parent);
+  if (!waited && !(foreground.job == then && foreground.certain)) return last_call(evidence);
+  return server ? soon : std::max(soon, since + (last_call(evidence) - since) / 2);
 }
 
 Time end_for_reader(const Evidence& evidence) {
@@ -72,6 +88,24 @@ Time end_for_reader(const Evidence& evidence) {
       evidence.process.handled != SignalSet::all() && evidence.tree.job(evidence.process).handles_stop;
   const bool signal_would_cut = then != nullptr && evidence.before.reads_output(*then) && !surely_handles;
   return signal_would_cut ? last_call(evidence) : after(reaction_time, evidence);
+}
+
+std::string_view cause_and_remedy(Wait wait) {
+  switch (wait) {
+    case Wait::blocks_trap:
+      return "its script cannot act on the signal until it ends; start it with `exec`, or with `&` and then `wait`";
+    case Wait::holds_interrupt:
+      return "a shell acts on SIGINT only after its current step; use `exec`, or --stop-signal TERM";
+    case Wait::started_late:
+      return "it started after its launcher had the signal; have the step before it fail, or the trap exit";
+    case Wait::not_forwarded:
+      return "it still listens, so its launcher may have kept the signal; start it directly, or use -g";
+    case Wait::maybe_signalled:
+      return "its launcher may have signalled it before leaving; have the launcher signal it and wait for it";
+    case Wait::reader: return "it may still be at work on its input; --leftover-timeout shortens that";
+    case Wait::launcher: break;
+  }
+  return {};
 }
 
 }  // namespace
@@ -83,12 +117,8 @@ Time end_of_wait(Wait wait, const Evidence& evidence) {
     case Wait::holds_interrupt:
       return role_in_stop(tree, process, SIGINT, schedule.deadline - now) == Role::holding ? last_call(evidence)
                                                                                            : since;
-    case Wait::started_late:
-      // Nobody else will signal a runner's job. A script's may be its clean-up, unless it is a server.
-      if (tree.parent(process).kind == ProgramKind::runner)
-        return tree.job(process).listens ? since : last_call(evidence);
-      return tree.job(process).listens ? last_call(evidence) : never;
-    case Wait::not_forwarded: return schedule.deadline - std::min(final_time, (schedule.deadline - since) / 10);
+    case Wait::started_late: return end_for_late_job(evidence);
+    case Wait::not_forwarded: return final_call(evidence);
     case Wait::maybe_signalled: return end_for_orphan(evidence);
     case Wait::reader: return end_for_reader(evidence);
     case Wait::launcher: return after(launcher_time, evidence);
@@ -108,34 +138,13 @@ bool has_had_signal(const Evidence& evidence) {
 std::string explain(Wait wait, const Evidence& evidence) {
   const Time end = end_of_wait(wait, evidence);
   const bool soon = end <= after(reaction_time, evidence);
-  const bool early =
-      evidence.now < (wait == Wait::not_forwarded ? evidence.schedule.last_call : after(trap_time, evidence));
-  if (end == never || early || (soon && wait != Wait::blocks_trap)) return {};
+  // A launcher that is slow to pass the signal on, or a long clean-up, is not unusual before the last call.
+  const Time tell_at = end == final_call(evidence) ? evidence.schedule.last_call : after(trap_time, evidence);
+  if (end == never || evidence.now < tell_at || (soon && wait != Wait::blocks_trap)) return {};
 
-  std::string_view why;
-  switch (wait) {
-    case Wait::blocks_trap:
-      why = "its script cannot act on the signal until it ends; start it with `exec`, or with `&` and then `wait`";
-      break;
-    case Wait::holds_interrupt:
-      why = "a shell acts on SIGINT only after its current step; use `exec`, or --stop-signal TERM";
-      break;
-    case Wait::started_late:
-      why = "it started after its launcher had the signal; make the trap exit, or check for it before this step";
-      break;
-    case Wait::not_forwarded:
-      why = "it still listens, so its launcher may have kept the signal; start it directly, or use -g";
-      break;
-    case Wait::maybe_signalled:
-      why = "its launcher may have signalled it before leaving; have the launcher signal it and wait for it";
-      break;
-    case Wait::reader:
-      why = "it has not reached the end of its input; close the pipe in every process, or set --leftover-timeout";
-      break;
-    case Wait::launcher: return {};
-  }
   const std::string when = end > evidence.now ? "in " + duration_text(end - evidence.now) : "now";
-  return fmt::format("waiting for {}, which gets the signal {}: {}", describe(evidence.process), when, why);
+  return fmt::format("waiting for {}, which {} {}: {}", describe(evidence.process),
+                     wait == Wait::holds_interrupt ? "is halted" : "gets the signal", when, cause_and_remedy(wait));
 }
 
 }  // namespace drainit

@@ -73,7 +73,7 @@ Role role_in_stop(const ProcessTree& tree, const Process& process, int signal, D
 int signal_for(const Process& process, Role role, int signal) {
   // A shell starts its background jobs with SIGINT and SIGQUIT ignored.
   const bool no_use =
-      process.is_shell() ? role != Role::holding && !process.handled.has(signal) : process.ignores(signal);
+      process.is_shell() ? role != Role::holding && !process.handled.has(signal) : process.ignored.has(signal);
   return no_use ? SIGTERM : signal;
 }
 
@@ -104,6 +104,16 @@ bool is_customary_stop(const Process& process, int signal) {
     case SIGUSR1: return is("haproxy");
     default: return false;
   }
+}
+
+bool asks_for_stop(const ProcessTree& tree, const Process& command, int signal) {
+  Processes candidates = recipients(tree, command, signal);
+  const bool taken = std::any_of(candidates.begin(), candidates.end(), [&](const Process* process) {
+    return !process->is_shell() && process->handled.has(signal);
+  });
+  if (!taken && command.kind != ProgramKind::ordinary) candidates = services_behind(tree, command);
+  return std::any_of(candidates.begin(), candidates.end(),
+                     [&](const Process* process) { return is_customary_stop(*process, signal); });
 }
 
 }  // namespace drainit

@@ -14,6 +14,7 @@ TEST_CASE("an app under another uid is found without CAP_SYS_PTRACE" * needs_oth
   check_shapes(
       either_place() + Words{"setpriv", "--bounding-set=-sys_ptrace"},
       {{"su", {"su", "-m", "-s", "/bin/sh", "-c", "node app.js", "nobody"}},
+       {"su over a script", {"su", "-m", "-s", "/bin/sh", "-c", "cd . && node app.js; :", "nobody"}},
        {"runuser", {"runuser", "-u", "nobody", "--", "node", "app.js"}},
        {"beside a side process", {"sh", "-c", dropped + " & node side.js & wait"}, "/slow", 7, "side got SIGTERM"}});
 }
@@ -67,6 +68,13 @@ TEST_CASE("a background job that ignores the stop signal gets SIGTERM") {
   init.signal(SIGINT);
   init.wait();
   CHECK(init.printed("got 15"));
+}
+
+TEST_CASE("so does a command that inherited it as ignored") {
+  Program init(Words{"env", "--ignore-signal=INT"} + drainit({"actor", "job"}));
+  init.await("job up");
+  init.signal(SIGINT);
+  CHECK(init.wait() == 130);
 }
 
 TEST_CASE("other signals reach the app and spare its launcher") {

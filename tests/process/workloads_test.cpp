@@ -70,6 +70,17 @@ TEST_CASE("an image's own stop signal starts a stop") {
   }
 }
 
+TEST_CASE("an app beside nginx gets SIGTERM for nginx's QUIT") {
+  const Scratch scratch;
+  const TestPort port;
+  Program init(drainit_now({"sh", "-c", "\"$@\" & actor web cleanup=0; :", "sh"}) + nginx(scratch, port));
+  init.await("web up");
+  await_status(port, "/", 200);
+  init.signal(SIGQUIT);
+  CHECK(init.wait() == 0);
+  CHECK(init.printed_in_order("web done", "SIGQUIT to nginx"));
+}
+
 TEST_CASE("nginx's other signals, and its QUIT under --drain-on, are only forwarded") {
   const Scratch scratch;
   const TestPort port;

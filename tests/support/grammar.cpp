@@ -60,7 +60,7 @@ private:
 
   std::string wrapped(const std::string& command) {
     return pick({command, command, command, command + " | cat", "(" + command + "; :)", "sh -c '" + command + "'",
-                 "sh -c 'trap \"kill \\$!; wait\" TERM INT; " + command + " & wait'", command + " </dev/null"});
+                 R"(sh -c 'trap "kill \$!; wait" TERM INT; )" + command + " & wait'", command + " </dev/null"});
   }
 
   std::string background() { return below(8) == 0 ? "sleep 100" : wrapped(command()); }

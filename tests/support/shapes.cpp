@@ -52,6 +52,7 @@ std::string judge(const Shape& shape, Program& init, const TestPort& port) {
   if (!shape.path.empty() && client.read_response().body != "finished") return "the request was lost";
   if (init.count("app got") != 1) return "the app got " + std::to_string(init.count("app got")) + " signals";
   if (!shape.orphaned && init.printed_in_order("the app is gone", "app got")) return "the app was taken for a leftover";
+  if (init.printed("the deadline of") && shape.also != side_told) return "it waited out the deadline";
   if (init.count("app listening") != 1) return "the app was restarted";
   if (!shape.also.empty() && !init.printed_in_order("app done", shape.also))
     return "no '" + shape.also + "' after the app";

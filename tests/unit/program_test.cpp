@@ -70,6 +70,7 @@ TEST_CASE("a command line gives a kind and a title") {
            {"deno,run,-A,npm:concurrently@9,a", runner, "concurrently"},
            {"uv,run,--no-project,app", runner, "uv", "uv"},
            {"bunx,concurrently,a", runner, "short"},
+           {"node,/app/node_modules/.bin/concurrently,-k,a,b", ordinary, "concurrently"},
            {"bun,run,start", runner, "bun start"},
            {"deno,task,start", runner, "deno task"},
            {"/app/node_modules/turbo-linux-64/bin/turbo,run,start", runner, "turbo", "turbo"},

@@ -55,6 +55,7 @@ struct Process {
   bool input_is_read_only = false;
   bool input_is_pipe = false;
   std::string executable;          ///< Only for a shell.
+  bool may_kill = true;            ///< False for a shell whose script has no `kill`.
   std::optional<int> shell_level;  ///< The SHLVL that it started with. Only for bash and its jobs.
   bool listens = false;            ///< On a TCP port.
   bool exposed = false;            ///< It listens on more than loopback.
@@ -82,7 +83,6 @@ public:
     bool exposed = false;
     bool serves = false;        ///< It has clients from outside the tree, or is on the app's port.
     bool handles_stop = false;  ///< Something in it handles SIGTERM, other than a runner or a reader of output.
-    int clients = 0;
   };
 
   /// `processes` starts with drainit itself, and lists each parent before its children.

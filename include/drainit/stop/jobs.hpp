@@ -26,6 +26,9 @@ bool idles_beyond(const Process& job, Duration time);
 /// Whether a job listens or handles SIGTERM. One that does neither is a step: the signal would only cut it short.
 bool is_service(const ProcessTree& tree, const Process& job);
 
+/// Whether halting a script cuts work short, other than that of its services.
+bool is_mid_work(const ProcessTree& tree, const Process& shell);
+
 /// Those of `jobs` that go first. The others are side processes, which these may need until they have ended.
 Processes main_among(const ProcessTree& tree, const Processes& jobs, const Process* foreground = nullptr);
 
@@ -34,6 +37,9 @@ Processes main_jobs(const ProcessTree& tree, const Process& launcher);
 
 /// The programs below `launcher`, and below the launchers that it has started, that listen or handle SIGTERM.
 Processes services_behind(const ProcessTree& tree, const Process& launcher);
+
+/// A process that was forked a moment ago has yet to set up its descriptors and handlers.
+bool is_settling(const Process& process);
 
 /// False while a shell is between two jobs, when its children say nothing about its script.
 bool shells_at_rest(const ProcessTree& tree);

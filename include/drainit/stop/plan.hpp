@@ -26,6 +26,7 @@ struct StopRequest {
   int signal = SIGTERM;
   Schedule schedule;
   bool command_only = false;   ///< -c
+  bool customary = false;      ///< The signal means "stop" only to a program such as nginx. All others get SIGTERM.
   bool adopts_orphans = true;  ///< Not under gVisor, unless drainit is PID 1.
   Reached reached = Reached::nobody;
 };
@@ -106,7 +107,7 @@ private:
   void watch_new_job(const Process& launcher);
   void watch_new_program(const Process& process);
   void queue_orphan(const Process& orphan);
-  void report_slow(const Process& leftover);
+  void report_slow(const Process& process);
 
   void walk_from(const Process& top, bool after_wait);
   void look_through(const Process& launcher, Role role);
@@ -117,6 +118,7 @@ private:
   Entry& enter(const Process& process, State state);
   Entry& entry_of(const Process& process) { return entries_[process.id()]; }
   [[nodiscard]] int signal() const { return now_ > app_found_at_ ? SIGTERM : request_.signal; }
+  [[nodiscard]] int signal_to(const Process& process, Role role) const;
   [[nodiscard]] bool is_in(State state, const Process& process) const;
   [[nodiscard]] bool may_have_had_signal(const Process& process) const;
 

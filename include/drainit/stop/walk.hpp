@@ -46,4 +46,7 @@ Processes recipients(const ProcessTree& tree, const Process& command, int signal
 /// Whether `signal` is the STOPSIGNAL of the images that run this program: QUIT for nginx, and so on.
 bool is_customary_stop(const Process& process, int signal);
 
+/// Whether `signal` is meant to stop such a program, at or behind `command`, and is not for another that handles it.
+bool asks_for_stop(const ProcessTree& tree, const Process& command, int signal);
+
 }  // namespace drainit
