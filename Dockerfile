@@ -5,7 +5,7 @@ WORKDIR /src
 COPY tools/setup tools/
 RUN tools/setup build
 COPY . .
-RUN cmake -S . -B build -DCMAKE_UNITY_BUILD=ON && cmake --build build -j "$(nproc)"
+RUN cmake -S . -B build && cmake --build build -j "$(nproc)"
 RUN tools/notices glibc /usr/share/doc/libc6/copyright libstdc++ /usr/share/doc/libstdc++6/copyright \
       >third-party-notices.txt
 

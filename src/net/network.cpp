@@ -104,6 +104,10 @@ void Network::enter(Phase phase, const Schedule& schedule) {
   if (parts_->probes) attempt([&] { parts_->probes->set_phase(phase); });
 }
 
+bool Network::relaying() const {
+  return parts_->relaying;
+}
+
 void Network::describe(Facts& facts) const {
   if (!parts_->relay) return;
   facts.undelivered = parts_->relay->has_connections();

@@ -26,6 +26,8 @@ public:
   bool serve(Time until) noexcept;
 
   void enter(Phase phase, const Schedule& schedule);
+  /// Whether a relay port has ever accepted.
+  [[nodiscard]] bool relaying() const;
   /// Fills in what the lifecycle needs to know of the relay.
   void describe(Facts& facts) const;
   /// Drops the relay's connections, and returns its account if one of its ports was ever open.
