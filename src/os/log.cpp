@@ -1,13 +1,14 @@
 #include "drainit/os/log.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 
 #include <array>
 #include <csignal>
+#include <ctime>
 
 #include "drainit/core/text.hpp"
 #include "drainit/os/fd.hpp"
@@ -23,6 +24,7 @@ constexpr std::array<std::string_view, 4> level_names{"error", "warning", "info"
 
 LogFormat current_format = LogFormat::text;
 LogLevel current_level = LogLevel::info;
+Listener current_listener = nullptr;
 std::string backlog;  // Lines that stderr had no room for.
 volatile std::sig_atomic_t alarm_taken = 0;
 
@@ -68,17 +70,29 @@ void write_backlog(Time until) {
 }
 
 std::string timestamp() {
-  using namespace std::chrono;
-  const auto now = floor<std::chrono::milliseconds>(system_clock::now());
-  const year_month_day date{floor<days>(now)};
-  const hh_mm_ss time{now - floor<days>(now)};
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count(),
-                     time.subseconds().count());
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  std::tm utc{};
+  ::gmtime_r(&now.tv_sec, &utc);
+  // Not strftime, which brings the locale and time zone code with it.
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                     utc.tm_hour, utc.tm_min, utc.tm_sec, now.tv_nsec / 1'000'000);
 }
 
 std::string text_line(std::string_view message) {
   return "drainit: " + printable(message.substr(0, message_limit)) + '\n';
+}
+
+}  // namespace
+
+Field::Field(const char* name, long long value) : key(name), json(std::to_string(value)) {}
+
+Field::Field(const char* name, std::string_view value) : key(name), json(json_string(value.substr(0, message_limit))) {}
+
+Field::Field(const char* name, const std::vector<std::string>& values) : key(name), items(values) {
+  std::vector<std::string> quoted = values;
+  for (std::string& value : quoted) value = json_string(value);
+  json = fmt::format("[{}]", fmt::join(quoted, ","));
 }
 
 std::string json_line(LogLevel level, std::string_view event, std::string_view message,
@@ -86,20 +100,12 @@ std::string json_line(LogLevel level, std::string_view event, std::string_view m
   std::string line =
       fmt::format(R"({{"time":"{}","level":"{}","source":"drainit","event":"{}","message":{})", timestamp(),
                   level_names[static_cast<std::size_t>(level)], event, json_string(message.substr(0, message_limit)));
-  for (const Field& field : fields) line += ',' + field.json;
+  for (const Field& field : fields) line += fmt::format(R"(,"{}":{})", field.key, field.json);
   return line + "}\n";
 }
 
-}  // namespace
-
-Field::Field(std::string_view key, long long value) : json(fmt::format(R"("{}":{})", key, value)) {}
-
-Field::Field(std::string_view key, std::string_view value)
-    : json(fmt::format(R"("{}":{})", key, json_string(value.substr(0, message_limit)))) {}
-
-Field::Field(std::string_view key, const std::vector<std::string>& values) : json(fmt::format(R"("{}":[)", key)) {
-  for (const std::string& value : values) json += (json.back() == '[' ? "" : ",") + json_string(value);
-  json += ']';
+void set_listener(Listener listener) {
+  current_listener = listener;
 }
 
 void configure(LogFormat format, LogLevel level) {
@@ -113,6 +119,7 @@ bool enabled(LogLevel level) {
 
 void write(LogLevel level, std::string_view event, std::string_view message, const std::vector<Field>& fields) noexcept
     try {
+  if (current_listener != nullptr) current_listener(event, message, fields);
   if (!enabled(level)) return;
   if (backlog.size() < backlog_limit) {
     backlog += current_format == LogFormat::json ? json_line(level, event, message, fields) : text_line(message);

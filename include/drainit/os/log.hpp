@@ -14,12 +14,22 @@ namespace drainit::log {
 
 /// A value that only the JSON format shows on its own. The message says the same in words.
 struct Field {
-  Field(std::string_view key, long long value);
-  Field(std::string_view key, std::string_view value);
-  Field(std::string_view key, const std::vector<std::string>& values);
+  Field(const char* name, long long value);
+  Field(const char* name, std::string_view value);
+  Field(const char* name, const std::vector<std::string>& values);
 
-  std::string json;
+  std::string_view key;
+  std::string json;                ///< The value.
+  std::vector<std::string> items;  ///< Those of a list.
 };
+
+/// A whole line of the JSON format.
+std::string json_line(LogLevel level, std::string_view event, std::string_view message,
+                      const std::vector<Field>& fields);
+
+/// Hears of each event, also of those that the level keeps out of the log.
+using Listener = void (*)(std::string_view event, std::string_view message, const std::vector<Field>& fields);
+void set_listener(Listener listener);
 
 void configure(LogFormat format, LogLevel level);
 bool enabled(LogLevel level);
