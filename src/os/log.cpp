@@ -129,6 +129,10 @@ void write(LogLevel level, std::string_view event, std::string_view message, con
   return;  // Out of memory: the line is lost.
 }
 
+void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept {
+  attempt([&] { write(level, event, fmt::vformat(format, args)); });
+}
+
 void failure(std::string_view event, std::string_view message, const std::vector<Field>& fields) noexcept {
   attempt([&] {
     write(LogLevel::error, event, message, fields);

@@ -36,20 +36,21 @@ bool enabled(LogLevel level);
 
 void write(LogLevel level, std::string_view event, std::string_view message,
            const std::vector<Field>& fields = {}) noexcept;
+void write_formatted(LogLevel level, std::string_view event, fmt::string_view format, fmt::format_args args) noexcept;
 
 template <class... Args>
 void info(std::string_view event, fmt::format_string<Args...> format, Args&&... args) noexcept {
-  attempt([&] { write(LogLevel::info, event, fmt::format(format, std::forward<Args>(args)...)); });
+  write_formatted(LogLevel::info, event, format, fmt::make_format_args(args...));
 }
 
 template <class... Args>
 void warning(std::string_view event, fmt::format_string<Args...> format, Args&&... args) noexcept {
-  attempt([&] { write(LogLevel::warning, event, fmt::format(format, std::forward<Args>(args)...)); });
+  write_formatted(LogLevel::warning, event, format, fmt::make_format_args(args...));
 }
 
 template <class... Args>
 void debug(std::string_view event, fmt::format_string<Args...> format, Args&&... args) noexcept {
-  attempt([&] { write(LogLevel::debug, event, fmt::format(format, std::forward<Args>(args)...)); });
+  write_formatted(LogLevel::debug, event, format, fmt::make_format_args(args...));
 }
 
 /// Logs an error, and leaves it where Kubernetes looks for the reason why a container ended.
