@@ -9,6 +9,7 @@
 #include "drainit/net/probe_command.hpp"
 #include "drainit/os/log.hpp"
 #include "drainit/os/signal_queue.hpp"
+#include "drainit/rehearse/rehearse.hpp"
 #include "drainit/run/supervisor.hpp"
 
 namespace drainit {
@@ -27,6 +28,7 @@ int run(char** argv) {
   log::configure(settings.log_format, settings.log_level);
   for (const auto& [event, message] : invocation.warnings) log::write(LogLevel::warning, event, message);
   if (invocation.task == Task::run) {
+    if (invocation.rehearse) return rehearse::run(invocation);
     assign_app_port(settings);
     return supervise(settings);
   }

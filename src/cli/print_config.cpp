@@ -127,6 +127,13 @@ void add_other_rows(SettingsTable& table, const Settings& settings) {
   table.add_flag("-w", settings.warn_on_reap);
 }
 
+void add_rehearsal_rows(SettingsTable& table, const Invocation& invocation) {
+  const auto& request = invocation.rehearse;
+  table.add("--rehearse", !request ? "off" : request->path.empty() ? "none" : request->path);
+  table.add("--rehearse-timeout",
+            invocation.rehearse_timeout ? duration_text(*invocation.rehearse_timeout) : "60s, or 8s for a worker");
+}
+
 std::string timeline_text(const Settings& settings, const Platform& platform) {
   if (settings.drain_on.empty()) return "No signal starts a stop.\n";
   const Timing& timing = settings.timing;
@@ -164,6 +171,7 @@ std::string config_text(const Invocation& invocation) {
   add_network_rows(table, invocation);
   add_signal_rows(table, invocation.settings);
   add_other_rows(table, invocation.settings);
+  add_rehearsal_rows(table, invocation);
   return table.text() + '\n' + timeline_text(invocation.settings, *invocation.platform);
 }
 

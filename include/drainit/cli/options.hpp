@@ -9,6 +9,7 @@
 
 #include "drainit/core/platform.hpp"
 #include "drainit/core/settings.hpp"
+#include "drainit/rehearse/request.hpp"
 
 namespace drainit {
 
@@ -22,6 +23,8 @@ struct Invocation {
   std::optional<Duration> delay;
   std::optional<Duration> deadline;
   bool relay_auto = false;  ///< Whether or not PORT gives it anything to relay.
+  std::optional<rehearse::Request> rehearse;
+  std::optional<Duration> rehearse_timeout;
 
   const Platform* platform = nullptr;
   std::vector<std::pair<std::string_view, std::string>> sources;   ///< An option, and what set it. The last wins.

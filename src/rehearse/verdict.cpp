@@ -1,0 +1,275 @@
+#include "drainit/rehearse/verdict.hpp"
+
+#include <fmt/ranges.h>
+
+#include "drainit/core/text.hpp"
+#include "drainit/relay/account.hpp"
+
+namespace drainit::rehearse {
+namespace {
+
+/// The record's times come from two processes, and some are rounded.
+constexpr Duration tolerance = 50ms;
+/// How late a manager may be with its kill.
+constexpr Duration manager_slack = 2s;
+constexpr Duration usual_delay = 5s;
+constexpr Duration usual_deadline = 25s;
+
+std::string whole_seconds(Duration duration) {
+  return duration_text(std::chrono::ceil<std::chrono::seconds>(duration));
+}
+
+Finding unready_app(const Record& record) {
+  return {"not_ready",
+          fmt::format("the app was not ready within {}: {}", duration_text(record.timeout), record.obstacle),
+          "if it is only slow to start, raise --rehearse-timeout. For a worker, use --rehearse none"};
+}
+
+Finding early_exit(const Record& record) {
+  const std::string& failure = record.log.start_failure;
+  return {"exited_early",
+          fmt::format("the command ended with status {} after {}, before any stop{}{}", record.status,
+                      duration_text(record.ended - record.started), failure.empty() ? "" : ": ", failure),
+          "see its output, and give it the variables and services that it needs to keep running"};
+}
+
+Finding failed_path(const Record& record) {
+  const int status = record.load.first_status;
+  return {"path_failed",
+          fmt::format("GET {} on port {} {}, before any stop", record.path, record.port, record.obstacle),
+          status >= 500 ? "see the app's output. If it was still starting, give --ready-when a URL that shows when it "
+                          "is ready"
+          : status != 0 ? "give --rehearse a path that the app serves with no credentials and no rate limit"
+                        : "give --rehearse a path whose answer ends, on a port that speaks plain HTTP/1, as in "
+                          "--rehearse :3000/health"};
+}
+
+Finding missing_relay(const Record& record, std::string_view kind, std::string message) {
+  const Port port = record.port;
+  const std::string_view purpose = "the relay moves keep-alive clients away and lets requests finish";
+  const Port spare = port == 8080 || record.settings.ready_port.port == 8080 ? 8000 : 8080;
+  const std::string in_front = fmt::format("--relay {}:{} and send clients to {}", spare, port, spare);
+  if (!record.settings.relays.empty()) {
+    return {kind, std::move(message),
+            fmt::format("{}, but none was in front of port {}. Have the app listen on $PORT, or use {}", purpose, port,
+                        in_front),
+            fmt::format("DRAINIT_RELAY={}:{}", spare, port)};
+  }
+  const std::string relay = port == record.settings.port_variable ? "auto" : std::to_string(port);
+  return {kind, std::move(message),
+          fmt::format("{}: use --relay {}. If the app does not read PORT, use {}", purpose, relay, in_front),
+          "DRAINIT_RELAY=" + relay};
+}
+
+/// The rules for a stop that ran its course.
+class Judge {
+public:
+  explicit Judge(const Record& record) : record_(record), timing_(record.settings.timing), log_(record.log) {}
+
+  Verdict verdict() && {
+    verdict_.killed = log_.killed;
+    judge_requests();
+    judge_kills();
+    for (const ManagedProcess& process : record_.managed) judge_managed(process);
+    judge_status();
+    judge_signal();
+    judge_hooks();
+    judge_time();
+    return std::move(verdict_);
+  }
+
+private:
+  [[nodiscard]] bool app_was_killed() const {
+    return !log_.killed.empty() && log_.drain + log_.stop >= timing_.deadline - tolerance;
+  }
+
+  /// Whether the app kept its port open for most of the time that it had.
+  [[nodiscard]] bool app_ignored_signal() const {
+    return app_was_killed() && record_.last_listening > record_.signalled + log_.drain + log_.stop * 3 / 4;
+  }
+
+  [[nodiscard]] bool clients_held_app() const {
+    return app_was_killed() && !app_ignored_signal() && !record_.relayed && record_.load.keep_alive.lost > 0 &&
+           record_.load.last_request > record_.signalled + log_.drain + tolerance;
+  }
+
+  void problem(Finding finding) { verdict_.problems.push_back(std::move(finding)); }
+
+  void judge_requests() {
+    const LoadResult& load = record_.load;
+    if (load.lost() == 0) {
+      // With no relay the supervisor counts connections, which may be the rehearsal's own and have had their answer.
+      if (log_.cut == 0 || (!record_.path.empty() && !record_.relayed)) return;
+      return problem({"others_cut", "clients other than the rehearsal's were cut off",
+                      "see drainit's summary in the log, which says what would let them finish"});
+    }
+
+    const std::string message =
+        fmt::format("{} lost; the first {}, {} after the signal", counted(load.lost(), "request"), load.first_cause,
+                    duration_text(load.first_loss - record_.signalled));
+    if (record_.settings.platform_signals_all) {
+      return problem({"platform_signals_app", message,
+                      fmt::format("{} sends SIGTERM to the app itself, so the app must finish its requests on that",
+                                  record_.platform.name)});
+    }
+    // With the drain cut short, the command ended by itself.
+    if (load.first_loss < record_.signalled + log_.drain - tolerance || log_.drain < timing_.delay - tolerance) {
+      return problem({"failed_in_drain", message + ", while the app was still meant to serve",
+                      "see the app's output. It must serve on after --drain-signal and --on-drain"});
+    }
+
+    if (load.refused() > 0) {
+      const std::string delay = duration_text(std::min(std::max(usual_delay, 2 * timing_.delay), timing_.deadline / 2));
+      problem({"delay_too_short", counted(load.refused(), "new connection") + " found the port closed",
+               "the balancer needs time to unroute: raise --drain-delay", "DRAINIT_DRAIN_DELAY=" + delay});
+    }
+    if (load.lost() == load.refused()) return;
+    if (!record_.relayed && !clients_held_app()) problem(missing_relay(record_, "needs_relay", message));
+    judge_drain_limit(message);
+  }
+
+  /// The relay holds the drain for requests only until its limit.
+  void judge_drain_limit(const std::string& message) {
+    // A keep-alive client whose answer had begun at the signal is told to go only in the next.
+    const Duration needed = std::max(record_.lag(), record_.load.slowest) + record_.load.slowest + relay_quiet_time;
+    const bool held_to_limit = log_.drain >= timing_.drain_limit() - tolerance;
+    if (record_.relayed && !held_to_limit) {
+      return problem({"app_dropped", message, "the app dropped work that the relay had passed on: see its output"});
+    }
+    if (!record_.relayed && needed < timing_.drain_limit()) return;
+    const Duration deadline = std::max({usual_deadline, 2 * std::min(timing_.deadline, timing_.grace), 2 * needed});
+    problem({"drain_too_short",
+             fmt::format("{}requests take up to {}, and the drain waits for them only until {} after the signal",
+                         record_.relayed ? message + ": " : "", duration_text(record_.load.slowest),
+                         duration_text(timing_.drain_limit())),
+             "raise --deadline, and keep the platform's grace period above it",
+             "DRAINIT_DEADLINE=" + whole_seconds(deadline)});
+  }
+
+  void judge_kills() {
+    if (log_.killed.empty()) return;
+    const std::string victims = fmt::format("{}", fmt::join(log_.killed, ", "));
+    if (!app_was_killed()) {
+      const bool hurried = timing_.leftover_timeout && *timing_.leftover_timeout < timing_.deadline;
+      return problem({"leftover_killed", victims + " outlived the app, and had to be killed",
+                      hurried ? "raise --leftover-timeout" : "have it exit on SIGTERM, or have the app stop it",
+                      hurried ? "DRAINIT_LEFTOVER_TIMEOUT=" + duration_text(timing_.deadline) : ""});
+    }
+
+    const std::string message = fmt::format("the deadline of {} killed {}", duration_text(timing_.deadline), victims);
+    if (app_ignored_signal()) {
+      problem({"signal_ignored", message + ", which still listened",
+               "have the app close its port and exit on its signal, or name the one that it heeds in --stop-signal"});
+    } else if (clients_held_app()) {
+      problem(missing_relay(record_, "held_open", message + ", which keep-alive clients held open"));
+    } else {
+      problem({"deadline", message,
+               "if it hangs, mend its shutdown code. If it needs longer, raise --deadline and the grace period",
+               "DRAINIT_DEADLINE=" + whole_seconds(std::max(usual_deadline, 2 * timing_.deadline))});
+    }
+  }
+
+  void judge_managed(const ManagedProcess& process) {
+    if (app_was_killed()) return;
+    const bool is_pm2 = process.manager.name == pm2.name;
+    if (is_pm2 && record_.path.empty() && process.ending && process.ending->signal == SIGINT) {
+      return problem({"no_handler", process.name + " died of pm2's SIGINT, with whatever job it held",
+                      "have it handle SIGINT, or have pm2 send the signal that it handles", "PM2_KILL_SIGNAL=SIGTERM"});
+    }
+
+    // Where the kernel does not tell how it ended, the time at which it did has to.
+    const Duration overtime = process.last_seen - (record_.signalled + log_.drain) - process.manager.timeout;
+    const bool killed =
+        process.ending ? process.ending->signal == SIGKILL : overtime > -tolerance && overtime < manager_slack;
+    if (!killed) return;
+    verdict_.killed.push_back(process.name);
+    const Duration time = std::max(timing_.last_call() - timing_.delay, 2 * process.manager.timeout);
+    problem({"launcher_killed",
+             fmt::format("{} {} {} at a timeout of its own", process.manager.name,
+                         process.ending ? "killed" : "seems to have killed", process.name),
+             is_pm2 ? fmt::format("pm2 waits {}: raise PM2_KILL_TIMEOUT, or kill_timeout if its file has that",
+                                  duration_text(process.manager.timeout))
+                    : "raise stopwaitsecs in its file",
+             is_pm2 ? fmt::format("PM2_KILL_TIMEOUT={}", milliseconds(time)) : ""});
+  }
+
+  /// Under load the requests show whether work was lost. With none, only the status can.
+  void judge_status() {
+    const int status = record_.status;
+    if (status == 0 || app_was_killed()) return;
+    const Settings& settings = record_.settings;
+    const int signal = settings.stop_signal != 0 ? settings.stop_signal : settings.rewritten(record_.signal);
+    const std::string setting = fmt::format("DRAINIT_SUCCESS_CODE={}", status);
+    if (status == 128 + SIGKILL) {
+      problem({"killed", "the app died of a SIGKILL that was not drainit's",
+               "look for a launcher with a timeout of its own, or for a lack of memory"});
+    } else if (status != 128 + signal) {
+      (record_.path.empty() ? verdict_.problems : verdict_.notes)
+          .push_back({"bad_status", fmt::format("the app ended with status {}", status),
+                      fmt::format("see its output. If that is how it ends well, use --success-code {}", status)});
+    } else if (record_.path.empty()) {
+      problem({"no_handler", fmt::format("the app died of SIG{}, with whatever job it held", signal_name(signal)),
+               fmt::format("have it finish its job on that signal. If it does, or has none to finish, use "
+                           "--success-code {}",
+                           status),
+               setting});
+    }
+  }
+
+  /// A container cannot see its image's STOPSIGNAL.
+  void judge_signal() {
+    const Settings& settings = record_.settings;
+    const int wanted = record_.customary_signal;
+    const bool chosen = settings.stop_signal != 0 || settings.rewritten(record_.signal) != SIGTERM;
+    if (wanted == 0 || chosen) return;
+    const std::string name = signal_name(wanted);
+    verdict_.notes.push_back({"stop_signal", fmt::format("the app stops gracefully on SIG{}, and got SIGTERM", name),
+                              fmt::format("--stop-signal {} sends it that, whatever the image's STOPSIGNAL is", name),
+                              "DRAINIT_STOP_SIGNAL=" + name});
+  }
+
+  void judge_hooks() {
+    for (const std::string& message : log_.failed_hooks) {
+      const bool slow = message.substr(0, message.find(':')).find("timed out") != std::string::npos;
+      problem({"hook_failed", message, slow ? "raise --hook-timeout, within the deadline" : "see the hook's output",
+               slow ? "DRAINIT_HOOK_TIMEOUT=" + whole_seconds(timing_.deadline) : ""});
+    }
+  }
+
+  void judge_time() {
+    for (const std::string& line : log_.waits) verdict_.notes.push_back({"slow_stop", line});
+    const Platform& platform = record_.platform;
+    const Duration total = record_.ended - record_.signalled;
+    if (total <= platform.grace || app_was_killed()) return;
+
+    // Whoever sets the deadline knows the grace period. An engine that is known only by a file of its own is where
+    // images are tried, and says little of where they will run.
+    const bool binding = timing_.grace != Duration::max() && !platform.marker.starts_with('/');
+    (binding ? verdict_.problems : verdict_.notes)
+        .push_back({"grace_period",
+                    fmt::format("the stop took {}, and {} kills after {} by default", duration_text(total),
+                                platform.marker.empty() ? "a platform" : platform.name, duration_text(platform.grace)),
+                    "see that the grace period is longer where the image runs, and set --deadline a little below it",
+                    binding ? "DRAINIT_DEADLINE=" + whole_seconds(timing_.deadline) : ""});
+  }
+
+  const Record& record_;
+  const Timing& timing_;
+  const StopLog& log_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+Verdict judge(const Record& record) {
+  switch (record.course) {
+    case Course::not_ready: return {{unready_app(record)}};
+    case Course::exited_early: return {{early_exit(record)}};
+    case Course::path_failed: return {{failed_path(record)}};
+    case Course::interrupted: return {{{"interrupted", "the rehearsal was interrupted, and shows nothing"}}};
+    case Course::complete: break;
+  }
+  return Judge(record).verdict();
+}
+
+}  // namespace drainit::rehearse

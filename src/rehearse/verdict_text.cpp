@@ -1,0 +1,143 @@
+#include "drainit/rehearse/verdict_text.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "drainit/core/text.hpp"
+#include "drainit/os/log.hpp"
+#include "drainit/relay/account.hpp"
+
+namespace drainit::rehearse {
+namespace {
+
+constexpr std::size_t line_width = 100;
+
+struct Moment {
+  Duration time;  ///< From the stop signal.
+  const char* key;
+  std::string text;
+};
+
+/// In order of time.
+std::vector<Moment> timeline(const Record& record) {
+  std::vector<Moment> moments;
+  const auto add = [&](Duration time, const char* key, std::string text) {
+    const auto is_later = [&](const Moment& moment) { return moment.time > time; };
+    moments.insert(std::find_if(moments.begin(), moments.end(), is_later), {time, key, std::move(text)});
+  };
+  const Platform& platform = record.platform;
+  add(record.started - record.signalled, "started_ms", "the command starts");
+  add(record.ready - record.signalled, "ready_ms", "ready");
+  add(0s, "signal_ms", "SIG" + signal_name(record.signal));
+  if (!record.path.empty()) {
+    add(record.lag(), "unrouted_ms", "the balancer sends no more connections");
+    add(record.load.last_request - record.signalled, "last_request_ms", "last request");
+  }
+  add(record.log.drain, "app_signalled_ms", "app signalled");
+  add(record.log.drain + record.log.stop, "app_gone_ms", "app gone");
+  add(record.ended - record.signalled, "exit_ms", fmt::format("exit status {}", record.status));
+  add(record.settings.timing.deadline, "deadline_ms", "the deadline");
+  add(platform.grace, "grace_ms",
+      platform.marker.empty() ? "the usual grace period" : fmt::format("{}'s default grace period", platform.name));
+  return moments;
+}
+
+std::string headline(const Record& record, const Verdict& verdict) {
+  if (verdict.problems.empty()) return "passed: nothing was lost or killed";
+  if (record.course != Course::complete) return "failed: no stop was rehearsed";
+  return "failed: " + counted(std::ssize(verdict.problems), "problem");
+}
+
+/// `text` behind a label, in lines that fit.
+std::string paragraph(std::string_view label, std::string_view text) {
+  std::string lines;
+  std::string line = fmt::format("  {:<9}", label);
+  const std::size_t indent = line.size();
+  const std::string safe = printable(text);
+  for (const std::string_view word : words(safe)) {
+    // An option stays on one line with its value.
+    const bool is_value = line.compare(line.rfind(' '), 3, " --") == 0;
+    if (line.size() > indent && line.size() + word.size() >= line_width && !is_value) {
+      lines += line + '\n';
+      line.assign(indent, ' ');
+    }
+    line.append(" ").append(word);
+  }
+  return lines + line + '\n';
+}
+
+std::string findings_text(std::string_view label, const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += '\n' + paragraph(label, finding.message);
+    if (!finding.advice.empty()) text += paragraph("Advice", finding.advice);
+    if (!finding.setting.empty()) text += paragraph("Set", finding.setting);
+  }
+  return text;
+}
+
+std::string account_text(const Record& record, const Verdict& verdict) {
+  std::string text = "\n";
+  for (const Moment& moment : timeline(record)) {
+    const std::string time = (moment.time < 0s ? "-" : "") + duration_text(std::chrono::abs(moment.time));
+    text += fmt::format("  {:>8}  {}\n", time, moment.text);
+  }
+  text += '\n';
+  if (!record.path.empty()) {
+    const LoadResult& load = record.load;
+    text += paragraph("Load", fmt::format("GET {} on port {}, {}", record.path, record.port,
+                                          record.relayed ? "through the relay" : "with no relay"));
+    text += paragraph("", fmt::format("new connections: {} served, {} lost", load.fresh.served, load.fresh.lost));
+    text += paragraph("", fmt::format("keep-alive: {} served, {} lost", load.keep_alive.served, load.keep_alive.lost));
+  }
+  const auto list = [](const std::vector<std::string>& items) {
+    return items.empty() ? "none" : fmt::format("{}", fmt::join(items, "; "));
+  };
+  return text + paragraph("Signals", list(record.log.signalled)) + paragraph("Killed", list(verdict.killed));
+}
+
+log::Field findings_field(const char* key, const std::vector<Finding>& findings) {
+  std::vector<std::string> objects;
+  objects.reserve(findings.size());
+  for (const Finding& finding : findings) {
+    objects.push_back(fmt::format(R"({{"kind":"{}","message":{},"advice":{},"setting":{}}})", finding.kind,
+                                  json_string(finding.message), json_string(finding.advice),
+                                  json_string(finding.setting)));
+  }
+  log::Field field(key, "");
+  field.json = fmt::format("[{}]", fmt::join(objects, ","));
+  return field;
+}
+
+}  // namespace
+
+std::string verdict_text(const Record& record, const Verdict& verdict) {
+  return fmt::format("\nRehearsal {}\n{}{}{}", headline(record, verdict),
+                     record.course == Course::complete ? account_text(record, verdict) : "",
+                     findings_text("Problem", verdict.problems), findings_text("Note", verdict.notes));
+}
+
+std::string verdict_json(const Record& record, const Verdict& verdict) {
+  const bool passed = verdict.problems.empty();
+  std::vector<log::Field> fields;
+  fields.emplace_back("verdict", passed ? "pass" : "fail");
+  fields.emplace_back("status", record.status);
+  if (record.course == Course::complete) {
+    for (const Moment& moment : timeline(record)) fields.emplace_back(moment.key, milliseconds(moment.time));
+    fields.emplace_back("platform", record.platform.name);
+    fields.emplace_back("path", record.path);
+    fields.emplace_back("port", record.port);
+    fields.emplace_back("new_served", record.load.fresh.served);
+    fields.emplace_back("new_lost", record.load.fresh.lost);
+    fields.emplace_back("keep_alive_served", record.load.keep_alive.served);
+    fields.emplace_back("keep_alive_lost", record.load.keep_alive.lost);
+    fields.emplace_back("signalled", record.log.signalled);
+    fields.emplace_back("killed", verdict.killed);
+  }
+  fields.push_back(findings_field("problems", verdict.problems));
+  fields.push_back(findings_field("notes", verdict.notes));
+  return log::json_line(passed ? LogLevel::info : LogLevel::error, "verdict", headline(record, verdict), fields);
+}
+
+}  // namespace drainit::rehearse

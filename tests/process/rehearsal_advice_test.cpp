@@ -1,0 +1,107 @@
+// The verdict on real apps, and that following its advice mends them.
+#include "support/rehearsed.hpp"
+
+namespace drainit::test {
+namespace {
+
+struct SetUp {
+  std::string name;
+  Words arguments;
+  Words variables;
+  std::string outcome;
+  std::string setting;  ///< The start of the first one advised, if any is.
+};
+
+/// Rehearses it, and again with the settings that the verdict gave. Returns what went wrong.
+std::string rehearse_and_mend(const SetUp& set_up) {
+  const Scratch home;
+  const Words variables = set_up.variables + Words{"PORT=" + TestPort().text, "PM2_HOME=" + home.path()};
+  const Rehearsed first(set_up.arguments, variables);
+  const Words settings = first.of_problems("setting");
+  const bool advised = settings.empty() ? set_up.setting.empty()
+                                        : !set_up.setting.empty() && settings.front().starts_with(set_up.setting);
+  if (first.outcome() != set_up.outcome || !advised) return first.verdict + first.output;
+  if (settings.empty()) return "";
+  const Rehearsed second(set_up.arguments, variables, Words{"env"} + settings);
+  return second.outcome() == "0" ? "" : "with the advice: " + second.verdict + second.output;
+}
+
+void check_set_ups(const std::vector<SetUp>& set_ups) {
+  const auto faults = side_by_side(set_ups.size(), 4, [&](std::size_t at) { return rehearse_and_mend(set_ups[at]); });
+  for (std::size_t at = 0; at < set_ups.size(); ++at)
+    CHECK_MESSAGE(faults[at].empty(), set_ups[at].name, ": ", faults[at]);
+}
+
+Words loaded(const std::string& path, const Words& command) {
+  return Words{"--rehearse", path} + command;
+}
+
+Words unloaded(const Words& command) {
+  return Words{"--rehearse", "none", "--rehearse-timeout", "2s"} + command;
+}
+
+TEST_CASE("a rehearsal finds what loses requests, and its advice mends that") {
+  const Words bare{"node", "bare.js"};
+  const Words framework{"node", "framework.js"};
+  const std::string relay = "DRAINIT_RELAY=auto";
+  check_set_ups({
+      {"Express, held open",
+       loaded("/slow?ms=200", framework),
+       {"FRAMEWORK=express", "DRAINIT_DEADLINE=4s"},
+       "1 held_open",
+       relay},
+      {"requests that outlast the drain",
+       loaded("/slow", bare),
+       {relay, "DRAINIT_DEADLINE=2s"},
+       "1 drain_too_short",
+       "DRAINIT_DEADLINE="},
+      {"no handler, under npm", loaded("/", {"npm", "start"}), {"APP=bare.js"}, "1 needs_relay", relay},
+      {"Fastify", loaded("/", framework), {"FRAMEWORK=fastify"}, "1 needs_relay", relay},
+      {"no delay",
+       loaded("/", bare),
+       {"DRAINIT_DRAIN_DELAY=0", "DRAINIT_DEADLINE=4s"},
+       "1 delay_too_short needs_relay",
+       "DRAINIT_DRAIN_DELAY=2s"},
+  });
+}
+
+TEST_CASE("a rehearsal finds what gets killed, and its advice mends that") {
+  const Words pm2{"pm2-runtime", "--raw", "app.js"};
+  const std::string relay = "DRAINIT_RELAY=auto";
+  check_set_ups({
+      {"pm2",
+       loaded("/", pm2),
+       {relay, "CLEAN_UP=3000", "PM2_DISABLE_VERSION_CHECK=true"},
+       "1 launcher_killed",
+       "PM2_KILL_TIMEOUT="},
+      {"a worker that needs longer",
+       unloaded({"actor", "worker", "cleanup=1.5"}),
+       {"DRAINIT_DEADLINE=2s"},
+       "1 deadline",
+       "DRAINIT_DEADLINE="},
+      {"a worker with no handler", unloaded({"actor", "worker"}), {}, "1 no_handler", "DRAINIT_SUCCESS_CODE=143"},
+      {"a slow hook",
+       unloaded({"actor", "worker", "cleanup=0"}),
+       {"DRAINIT_ON_EXIT=sleep 0.5", "DRAINIT_HOOK_TIMEOUT=100ms"},
+       "1 hook_failed",
+       "DRAINIT_HOOK_TIMEOUT="},
+      {"a worker", unloaded({"actor", "worker", "cleanup=0.2"}), {}, "0", ""},
+      {"a worker that fails", unloaded({"actor", "worker", "cleanup=0", "status=3"}), {}, "1 bad_status", ""},
+      {"an app that hangs",
+       loaded("/", {"node", "app.js"}),
+       {relay, "STUCK=1", "DRAINIT_DEADLINE=3s"},
+       "1 signal_ignored",
+       ""},
+  });
+}
+
+TEST_CASE("a rehearsal says that a trap cannot run, and how to let it") {
+  const Rehearsed rehearsed(loaded("/", {"sh", "-c", "trap 'exit 0' TERM; node app.js; :"}),
+                            {"PORT=" + TestPort().text, "DRAINIT_RELAY=auto"});
+  CHECK_MESSAGE(rehearsed.outcome() == "0", rehearsed.output);
+  CHECK_CONTAINS(rehearsed.verdict, R"("notes":[{"kind":"slow_stop")");
+  CHECK_CONTAINS(rehearsed.verdict, "start it with `exec`");
+}
+
+}  // namespace
+}  // namespace drainit::test
