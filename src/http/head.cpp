@@ -71,6 +71,8 @@ private:
     const std::string_view value(text.data(), text.size());
     if (field == (IsRequest ? http::field::accept : http::field::content_type)) {
       head_.event_stream = lists(value, "text/event-stream");
+    } else if (field == http::field::connection) {
+      head_.names_keep_alive = lists(value, "keep-alive");
     } else if (field == http::field::cache_control) {
       head_.no_cache = head_.no_cache || lists(value, "no-cache");
     } else if (field == http::field::content_encoding) {

@@ -215,10 +215,8 @@ void RelayConnection::carry_out() {
     traffic.losses += step.losses;
     if (step.dismissed) traffic.arrivals.dismissed(step.now);
   }
-  upstream_.write(step.to_app.bytes());
-  downstream_.write(step.to_client.bytes());
-  if (step.ends_app) upstream_.end();
-  if (step.ends_client) downstream_.end();
+  upstream_.write(step.to_app.bytes(), step.ends_app);
+  downstream_.write(step.to_client.bytes(), step.ends_client);
 }
 
 /// Nothing more will come from the app.

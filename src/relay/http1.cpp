@@ -15,7 +15,7 @@ void Http1::from_client(std::string_view& bytes, Step& step) {
   while (state_ != State::requests_lost && (!closing() || requests_.in_message())) {
     const PieceKind kind = requests_.next(bytes).kind;
     if (kind == PieceKind::none) break;
-    if (kind == PieceKind::head) on_request_head();
+    if (kind == PieceKind::head) on_request_head(step.now);
     if (kind == PieceKind::error || pending_.size() >= pipeline_limit) lose_requests(step);
   }
   if (state_ == State::requests_lost) bytes = {};
@@ -30,8 +30,9 @@ void Http1::from_client(std::string_view& bytes, Step& step) {
   close_if_done(step);
 }
 
-void Http1::on_request_head() {
+void Http1::on_request_head(Time now) {
   if (closing()) return;
+  asked_ = now;
   const Head& request = requests_.head();
   switch (request.method) {
     case Head::Method::head: return pending_.push_back(head);
@@ -63,7 +64,10 @@ void Http1::from_app(std::string_view& bytes, Step& step) {
     }
     step.to_client.append(part);
     if (kind == PieceKind::data && feed_) feed_->read(part);
-    if (kind == PieceKind::end) on_response_end(step);
+    if (kind == PieceKind::end) {
+      on_response_end(step);
+      close_if_no_time_for_more(step);
+    }
     if (kind == PieceKind::error) step.successor = std::make_unique<Tunnel>(step.now, Side::app);
     end_feed_if_due(step);
   }
@@ -115,6 +119,20 @@ void Http1::on_response_end(Step& step) {
   if (state_ == State::requests_lost && pending_.empty()) {
     step.successor = std::make_unique<Tunnel>(step.now, Side::app);
   }
+}
+
+/// A long response that began before the drain could not say `Connection: close`. Its client may ask for another, which
+/// the limit would cut, so the connection ends with the last byte of this one.
+void Http1::close_if_no_time_for_more(Step& step) {
+  if (!idle() || !step.drain.began() || step.drain.stage() >= Stage::stopping) return;
+  if (step.drain.schedule().drain_limit - step.now > step.now - asked_ + 2 * relay_quiet_time) return;
+  // Most clients look for a close before they reuse a connection. Node's agent, which names keep-alive, notices only
+  // what comes in the same read. This is the customary notice that a server has stopped waiting for a request.
+  if (requests_.head().names_keep_alive) {
+    step.to_client.append("HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+  }
+  step.dismissed = true;
+  state_ = State::dropped;
 }
 
 void Http1::end_feed_if_due(Step& step) {

@@ -89,12 +89,14 @@ std::size_t Pipe::send(std::string_view bytes, bool end_follows) {
   return on_sent(::send(to_->fd.get(), bytes.data(), bytes.size(), flags), bytes.size());
 }
 
-void Pipe::write(std::string_view bytes) {
-  if (bytes.empty() || ended()) return;
-  written_ += bytes.size();
-  if (queue_.empty())
-    bytes.remove_prefix(send(bytes, from_->hung_up && !from_->failed && from_->readable && !in_bulk_));
-  if (!to_->failed) queue_ += bytes;
+void Pipe::write(std::string_view bytes, bool last) {
+  if (!bytes.empty() && !ended()) {
+    written_ += bytes.size();
+    const bool end_is_next = from_->hung_up && !from_->failed && from_->readable && !in_bulk_;
+    if (queue_.empty()) bytes.remove_prefix(send(bytes, last || end_is_next));
+    if (!to_->failed) queue_ += bytes;
+  }
+  if (last) end();
 }
 
 void Pipe::flush() {

@@ -111,6 +111,20 @@ TEST_CASE("a connection is not idle during the delay, or while its response is o
   CHECK_FALSE(talk.client_closed);
 }
 
+TEST_CASE("a connection ends with a long response if there is no time for another like it") {
+  for (const auto& [length, field, closes, notice] :
+       {std::tuple{7s, "", false, false}, {8s, "", true, false}, {8s, "Connection: keep-alive\r\n", true, true}}) {
+    Talk talk;
+    talk.up(fmt::format("POST / HTTP/1.1\r\n{}\r\n", field));
+    talk.down(event_stream_head);
+    talk.drain();
+    talk.wait(length);
+    CHECK(talk.down(last_chunk).substr(last_chunk.size()).starts_with("HTTP/1.1 408 ") == notice);
+    CHECK(talk.client_closed == closes);
+    CHECK(talk.answers == std::vector{event_stream_head.size() + last_chunk.size()});
+  }
+}
+
 TEST_CASE("a head that is shed to save memory is passed on") {
   Talk talk;
   talk.up(get_request);

@@ -22,7 +22,8 @@ struct Head {
   Body body = Body::none;
   Upgrade upgrade = Upgrade::other;
   bool keep_alive = false;
-  bool event_stream = false;  ///< A request accepts text/event-stream, or a response is one.
+  bool names_keep_alive = false;  ///< It says so in its Connection, rather than by default.
+  bool event_stream = false;      ///< A request accepts text/event-stream, or a response is one.
   bool no_cache = false;
   bool compressed = false;
   bool irregular = false;  ///< It breaks RFC 9112, in a way that common peers let pass.

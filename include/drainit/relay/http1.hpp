@@ -21,7 +21,7 @@ public:
   /// A feed that has been silent for this long is not a finite answer in progress.
   static constexpr Duration feed_silence = 2s;
 
-  explicit Http1(Time opened) : active_(opened) {}
+  explicit Http1(Time opened) : asked_(opened), active_(opened) {}
 
   void from_client(std::string_view& bytes, Step& step) override;
   void from_app(std::string_view& bytes, Step& step) override;
@@ -44,11 +44,12 @@ private:
   };
   enum Request : char { plain, head, connect, event_source };
 
-  void on_request_head();
+  void on_request_head(Time now);
   void lose_requests(Step& step);
   void on_response_head(std::string_view text, Step& step);
   void on_response_end(Step& step);
   void upgrade(Step& step);
+  void close_if_no_time_for_more(Step& step);
   void end_feed_if_due(Step& step);
   void close_if_done(Step& step) const;
   [[nodiscard]] bool closing() const { return state_ >= State::announced; }
@@ -58,6 +59,7 @@ private:
   Framer responses_{Message::response, head_limit};
   std::string pending_;            ///< Each Request that awaits the end of its response, oldest first.
   std::optional<EventFeed> feed_;  ///< Set while the response is one that may be ended.
+  Time asked_;                     ///< When the latest request came.
   Time active_;                    ///< When the app last sent something.
   State state_ = State::open;
 };

@@ -35,7 +35,8 @@ public:
   [[nodiscard]] bool in_bulk() const { return in_bulk_; }
 
   /// Sends `bytes` after any that are queued. They are dropped once the pipe has ended or the receiver has failed.
-  void write(std::string_view bytes);
+  /// With `last`, it ends after them.
+  void write(std::string_view bytes, bool last = false);
   /// Sends what it can of the queue.
   void flush();
   /// Sends a byte that the receiver does not get to read, but that draws a reset if it has closed its socket.
