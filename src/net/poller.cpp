@@ -12,7 +12,8 @@ constexpr int events_per_batch = 64;
 
 void note_events(PolledSocket& socket, std::uint32_t events) {
   // gVisor also reports an error for a connection that has ended well.
-  socket.failed = socket.failed || ((events & EPOLLERR) != 0 && get_option(socket.fd.get(), SOL_SOCKET, SO_ERROR) != 0);
+  const int error = (events & EPOLLERR) != 0 ? get_option(socket.fd.get(), SOL_SOCKET, SO_ERROR) : 0;
+  if (error != 0) socket.fail(error);
   socket.hung_up = socket.hung_up || (events & (EPOLLRDHUP | EPOLLHUP)) != 0;
   socket.urgent = socket.urgent || (events & EPOLLPRI) != 0;
   socket.readable = socket.readable || (events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0;

@@ -2,22 +2,14 @@
 
 #include "drainit/core/attempt.hpp"
 #include "drainit/http/proxy_header.hpp"
+#include "drainit/relay/relay_state.hpp"
 
 namespace drainit {
 namespace {
 
 constexpr int reads_per_event = 4;
 constexpr std::size_t least_to_splice = std::size_t{32} * 1024;
-
-// A read takes no more than its receiver has room for if that is a slow client, or once all queues hold this much.
-constexpr std::size_t queue_budget = std::size_t{8} * 1024 * 1024;
 constexpr std::size_t least_read = 4096;
-// Once all incomplete heads do, only those of a size that common servers accept are still followed.
-constexpr std::size_t carry_budget = std::size_t{8} * 1024 * 1024;
-constexpr std::size_t carry_ration = std::size_t{32} * 1024;
-
-constexpr Duration serving_tick = 250ms;
-constexpr Duration stopping_tick = 20ms;
 
 // How long a client may leave its last bytes unread: those of whole responses, and those that are of no use to it.
 constexpr Duration reading_patience = 2min;
@@ -34,17 +26,6 @@ std::string without_zone(const IpAddress& address) {
 }
 
 }  // namespace
-
-RelayState::RelayState(Loop& loop, const Settings& settings, std::function<void()> tick)
-    : client_address(settings.client_address),
-      poller(loop),
-      ticker(loop, std::move(tick)),
-      buffer(std::make_unique_for_overwrite<Buffer>()),
-      step{.drain = Drain(settings.close_websockets)} {}
-
-void RelayState::request_tick() {
-  ticker.set_no_later_than(step.now + (step.drain.stage() >= Stage::overtime ? stopping_tick : serving_tick));
-}
 
 RelayConnection::RelayConnection(RelayState& shared, Fd client, std::unique_ptr<Dial> dial)
     : shared_(&shared),
@@ -163,19 +144,24 @@ void RelayConnection::pump(Side from) {
     move_some(from);
     if (pipe.exhausted() && from == Side::client) upstream_.end();
     if (pipe.exhausted() && from == Side::app) {
-      end_from_app(app_.failed || shared_->step.drain.may_have_killed_app(shared_->step.now));
+      end_from_app(app_.cut_short || shared_->step.drain.may_have_killed_app(shared_->step.now));
     }
   }
+}
+
+/// A slow client's bytes are better left with the app than queued here.
+std::size_t RelayConnection::read_size(Side from) {
+  const Pipe& pipe = pipe_from(from);
+  const std::size_t most = shared_->buffer->size();
+  const bool lags = from == Side::app && pipe.in_bulk() && client_.watches_writes && !buffer_sizer_.wide();
+  if (!lags && !shared_->queues_full()) return most;
+  return std::clamp(BufferSizer::room(pipe.receiver().fd.get()), least_read, most);
 }
 
 void RelayConnection::move_some(Side from) {
   RelayState& shared = *shared_;
   Pipe& pipe = pipe_from(from);
-  std::size_t most = shared.buffer->size();
-  const bool lags = from == Side::app && pipe.in_bulk() && client_.watches_writes && !buffer_sizer_.wide();
-  if (lags || shared.queued >= queue_budget)
-    most = std::clamp(BufferSizer::room(pipe.receiver().fd.get()), least_read, most);
-
+  const std::size_t most = read_size(from);
   const std::uint64_t opaque = pipe.in_bulk() ? conversation_.opaque_ahead(from) : 0;
   if (opaque >= least_to_splice && pipe.can_splice() && shared.conduit.open()) {
     const std::size_t size = pipe.splice(shared.conduit, std::min<std::uint64_t>(opaque, most));
@@ -187,12 +173,17 @@ void RelayConnection::move_some(Side from) {
     conversation_.receive(from, bytes, shared.step);
   }
   if (!pipe.ended() && !pipe.receiver().failed) active_ = shared.step.now;
-  if (from == Side::app) owed_ = downstream_.written() + shared.step.to_client.bytes().size();
   carry_out();
-  if (from == Side::app)
-    buffer_sizer_.progress(downstream_.written(), shared.step.now, app_.fd.get(), client_.fd.get());
+  if (from == Side::app) {
+    owed_ = downstream_.written();
+    buffer_sizer_.progress(owed_, shared.step.now, app_.fd.get(), client_.fd.get());
+  }
+  enforce_limits();
+}
 
-  if (shared.carried >= carry_budget && conversation_.carried() > carry_ration) {
+void RelayConnection::enforce_limits() {
+  RelayState& shared = *shared_;
+  if (shared.must_shed(conversation_.carried())) {
     conversation_.shed(shared.step);
     carry_out();
   }
@@ -226,8 +217,8 @@ void RelayConnection::end_from_app(bool abrupt) {
   conversation_.app_ended(abrupt, step);
   Losses& losses = step.losses;
   if (state_ == State::dialling && losses.requests() + losses.connections() == 0) losses.unanswered = 1;
-  if (app_.failed && losses.requests() + losses.connections() > 0) ending_ = Ending::broken;
-  if ((app_.failed || !app_.hung_up) && conversation_.close_means_complete()) ending_ = Ending::disguised;
+  if (app_.cut_short && losses.requests() + losses.connections() > 0) ending_ = Ending::broken;
+  if ((app_.cut_short || !app_.hung_up) && conversation_.close_means_complete()) ending_ = Ending::disguised;
 
   // A client that has closed its side has usually given up, but may be waiting. A probe tells which.
   const bool may_be_waiting = client_.hung_up && losses.unanswered > 0 && step.drain.stage() >= Stage::stopping;

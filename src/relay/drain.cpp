@@ -25,6 +25,7 @@ void Drain::advance(Time now) {
 void Drain::enter(Stage stage, Time now) {
   stage_ = std::max(stage_, stage);
   signalled_ = std::min(signalled_, now);
+  if (stage == Stage::finishing) app_gone_ = now;
 }
 
 bool Drain::due(Time since, Duration length, Time now) const {
@@ -32,7 +33,9 @@ bool Drain::due(Time since, Duration length, Time now) const {
 }
 
 bool Drain::may_have_killed_app(Time now) const {
-  return began() && stage_ >= Stage::stopping && (now - signalled_ < dying_time || now >= schedule_.deadline);
+  // Behind a slow client, the end of a dead app's bytes arrives long after its death.
+  const Time ended = std::min(now, app_gone_);
+  return began() && stage_ >= Stage::stopping && (ended - signalled_ < dying_time || ended >= schedule_.deadline);
 }
 
 Time Drain::next_websocket_close() {

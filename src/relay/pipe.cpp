@@ -40,10 +40,10 @@ std::size_t Pipe::on_read(ssize_t result) {
     in_bulk_ = size >= bulk_size;
     return size;
   }
-  from_->readable = false;
   exhausted_ = result == 0 || errno != EAGAIN;
+  if (exhausted_ && result < 0) from_->fail(errno);
   from_->hung_up = from_->hung_up || exhausted_;
-  from_->failed = from_->failed || (exhausted_ && result < 0);
+  from_->readable = false;
   return 0;
 }
 
@@ -69,7 +69,7 @@ std::size_t Pipe::splice(Conduit& conduit, std::size_t most) {
     // If there is no memory for the rest, it must not stay in the conduit for another connection to find.
     Conduit taken = std::move(conduit);
     queue_.resize(size - sent);
-    to_->failed = ::read(taken.out.get(), queue_.data(), queue_.size()) != std::ssize(queue_) || to_->failed;
+    if (::read(taken.out.get(), queue_.data(), queue_.size()) != std::ssize(queue_)) to_->fail(EIO);
     if (!to_->failed) conduit = std::move(taken);
   }
   return size;
@@ -78,7 +78,7 @@ std::size_t Pipe::splice(Conduit& conduit, std::size_t most) {
 std::size_t Pipe::on_sent(ssize_t result, std::size_t size) {
   const auto sent = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
   if (sent < size) to_->writable = false;
-  if (result < 0 && errno != EAGAIN) to_->failed = to_->readable = true;
+  if (result < 0 && errno != EAGAIN) to_->fail(errno);
   return sent;
 }
 

@@ -2,7 +2,7 @@
 
 #include "drainit/core/text.hpp"
 #include "drainit/os/log.hpp"
-#include "drainit/relay/connection.hpp"
+#include "drainit/relay/relay_state.hpp"
 
 namespace drainit {
 namespace {

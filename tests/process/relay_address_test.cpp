@@ -75,21 +75,32 @@ TEST_CASE("the relay does not connect to itself while the app's port is closed")
 
 TEST_CASE("with --client-address header, Express, uvicorn and nginx see the client and not what it claims") {
   const std::string pod = host_address();
+  const std::string balancer = host_address("198.51.100.1");
   const std::string remote = host_address("198.51.100.7");
+  const std::string trusted = pod + ',' + balancer;
   const Scratch scratch;
   const TestPort front;
   const TestPort back;
-  for (const Words& app : {Words{"env", "TRUSTED=1", "node", "client-address.js"},
-                           Words{"uvicorn", "--port", back.text, "--forwarded-allow-ips", pod, "client_address:app"},
-                           nginx(scratch, back, "", "set_real_ip_from " + pod + "; real_ip_header X-Forwarded-For;")}) {
+  // The settings are those in docs/relay.md.
+  for (const Words& app :
+       {Words{"env", "TRUSTED=" + trusted, "node", "client-address.js"},
+        Words{"uvicorn", "--port", back.text, "--forwarded-allow-ips", trusted, "client_address:app"},
+        nginx(scratch, back, "",
+              fmt::format("set_real_ip_from {}; set_real_ip_from {}; real_ip_header X-Forwarded-For; "
+                          "real_ip_recursive on;",
+                          pod, balancer))}) {
     Program init(drainit_now({"--client-address", "header", "--relay", front.text + ":" + back.text}) + app,
                  {.variables = {"PORT=" + back.text}});
     await_listener(front);
+    const auto seen = [](Connection& connection, const std::string& fields) {
+      connection.send("GET /client HTTP/1.1\r\nHost: x\r\n" + fields + "\r\n");
+      return connection.read_response().body;
+    };
+    Connection balanced(front, pod, balancer);
+    CHECK(seen(balanced, "X-Forwarded-For: 10.0.0.1, 203.0.113.5\r\n") == "203.0.113.5");
     Connection client(front, pod, remote);
-    for (const std::string claim : {"", "X-Forwarded-For: 10.0.0.1\r\n"}) {
-      client.send("GET /client HTTP/1.1\r\nHost: x\r\n" + claim + "\r\n");
-      CHECK(client.read_response().body == remote);
-    }
+    CHECK(seen(client, "") == remote);
+    CHECK(seen(client, "X-Forwarded-For: 10.0.0.1\r\n") == remote);
     client.send(h2::client_hello());
     CHECK(client.read_response().status == 400);
     init.await("--client-address proxy serves any protocol");

@@ -108,6 +108,22 @@ TEST_CASE("a connection goes when one end resets it, even while the other is not
   }
 }
 
+TEST_CASE("a reset that follows the app's close takes nothing from a slow client") {
+  Scripted relay;
+  Connection client = Connection::narrow(relay.front);
+  Connection app = relay.server.accept();
+  const std::string answer(100'000, 'x');
+  app.send(answer);
+  app.close();
+  eventually("the relay has the close", [&] {
+    return contains(run({"ss", "-tn", "state", "close-wait"}).output, relay.back.text);
+  });
+  client.send("this draws the reset");
+  run({"sleep", "1.5"});
+  CHECK((client.read_to_end() == answer));
+  CHECK_FALSE(client.was_reset());
+}
+
 TEST_CASE("past its limit it refuses connections, and probes and the stop go on" * needs_plain_build()) {
   Scripted relay("0", {}, {"prlimit", "--nofile=64:64"});
   std::vector<Connection> clients;

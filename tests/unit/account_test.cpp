@@ -4,6 +4,7 @@
 
 #include <ostream>
 
+#include "drainit/relay/drain.hpp"
 #include "drainit/relay/receipts.hpp"
 
 namespace drainit {
@@ -43,6 +44,17 @@ TEST_CASE("a longer delay is advised only where it would help") {
   CHECK(advises(14s, 14s, false));
   CHECK(advises(4500ms, 5s, true));  // They stopped coming back, so routing did change.
   CHECK_FALSE(advises(14s, 14s, true));
+}
+
+TEST_CASE("a close is put down to drainit's signal if the app died at once, or at the deadline") {
+  for (const auto& [gone, closed, killed] :
+       {std::tuple{60s, 15s, true}, {60s, 17s, false}, {15s, 20s, true}, {18s, 20s, false}, {25s, 25s, true}}) {
+    Drain drain;
+    drain.begin({Time(), Time(5s), Time(15s), Time(20s), Time(25s)});
+    drain.enter(Stage::stopping, Time(15s));
+    if (gone <= closed) drain.enter(Stage::finishing, Time(gone));
+    CHECK(drain.may_have_killed_app(Time(closed)) == killed);
+  }
 }
 
 TEST_CASE("a response that does not reach its client was not served") {

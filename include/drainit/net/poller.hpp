@@ -22,12 +22,19 @@ struct PolledSocket {
     ~Owner() = default;
   };
 
+  /// Notes an error from the socket. A reset that comes after the peer's close gives EPIPE.
+  void fail(int error) {
+    cut_short = failed ? cut_short : error != EPIPE;
+    failed = readable = true;
+  }
+
   Owner* owner = nullptr;
   Fd fd;
   bool readable = false;
   bool writable = false;
   bool hung_up = false;        ///< The peer has closed its side, though its last bytes may be unread.
   bool failed = false;         ///< The connection was reset or timed out.
+  bool cut_short = false;      ///< That happened before the peer had closed its side.
   bool urgent = false;         ///< The peer has sent urgent data, at which a read stops short.
   bool hang_up_shows = false;  ///< `hung_up` can be relied on. Under gVisor only a read finds the end.
   bool watches_writes = false;

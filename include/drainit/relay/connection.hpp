@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <list>
 #include <memory>
 
@@ -59,7 +58,9 @@ private:
   void tick_conversation();
   void advance();
   void pump(Side from);
+  std::size_t read_size(Side from);
   void move_some(Side from);
+  void enforce_limits();
   void carry_out();
   void end_from_app(bool abrupt);
   void wind_up();
@@ -93,33 +94,6 @@ private:
   std::size_t queued_ = 0;
   std::size_t carried_ = 0;
   bool busy_ = false;
-};
-
-/// What all relayed connections share.
-struct RelayState {
-  using Buffer = std::array<char, std::size_t{256} * 1024>;
-
-  RelayState(Loop& loop, const Settings& settings, std::function<void()> tick);
-
-  /// Has every connection ticked soon. Nothing ticks unless a connection or the drain asks for it.
-  void request_tick();
-
-  ClientAddress client_address;
-  Poller poller;
-  Alarm ticker;
-  std::list<RelayConnection> connections;
-
-  // Bytes pass through these. A connection has memory of its own only while its receiver is full.
-  std::unique_ptr<Buffer> buffer;
-  Conduit conduit;
-  Step step;
-
-  std::size_t queued = 0;   ///< The bytes in all pipes.
-  std::size_t carried = 0;  ///< The bytes in all conversations.
-  std::size_t busy = 0;     ///< The connections that hold the drain.
-  Time quiet_since = long_ago;
-  Traffic traffic;
-  bool warned_of_refusal = false;
 };
 
 }  // namespace drainit

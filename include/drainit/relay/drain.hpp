@@ -52,6 +52,7 @@ private:
   Stage stage_ = Stage::serving;
   Schedule schedule_;
   Time signalled_ = never;
+  Time app_gone_ = never;
   std::optional<Duration> websocket_spread_;
   std::uint16_t websocket_place_ = 0;  ///< In 65,536ths of the spread.
 };

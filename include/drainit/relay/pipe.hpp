@@ -26,8 +26,8 @@ public:
 
   /// Returns what has come, which may be nothing.
   std::string_view read(std::span<char> buffer);
-  /// Passes on at most `most` bytes unseen, and returns how many.
   [[nodiscard]] bool can_splice() const;
+  /// Passes on at most `most` bytes unseen, and returns how many.
   std::size_t splice(Conduit& conduit, std::size_t most);
   /// Whether a read has met the end of the sender's bytes.
   [[nodiscard]] bool exhausted() const { return exhausted_; }
