@@ -54,7 +54,7 @@ constexpr auto options = std::to_array<Option>({
     {"", "--leftover-timeout", "DURATION", "Time for side processes after the app (to the deadline)",
      [](Invocation& to, Value value) { to.settings.timing.leftover_timeout = parse_duration(value); }},
     {"", "--ready-port", "[ADDR:]PORT", "Serve /readyz and /livez",
-     [](Invocation& to, Value value) { to.settings.ready_port = parse_address(value); }},
+     [](Invocation& to, Value value) { to.settings.ready_port = upper_case(cleaned(value)) == "NONE" ? Address() : parse_address(value); }},
     {"", "--ready-when", "WHAT", "listening (default), started, tcp:PORT or a URL",
      [](Invocation& to, Value value) { to.settings.ready_when = parse_ready_when(value); }},
     {"", "--probe", "", "Ask the running drainit's /readyz; exit 0 or 1",

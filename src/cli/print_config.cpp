@@ -147,14 +147,17 @@ std::string timeline_text(const Settings& settings, const Platform& platform) {
                     platform.marker.empty() ? "the platform" : platform.name));
   };
 
-  const bool may_skip_delay =
-      !timing.delay_was_set && timing.delay > 0s && settings.on_drain.empty() && settings.drain_signal == 0;
   add("0s", "draining", "readiness fails, and the app serves on");
-  if (settings.platform_signals_all) add("0s", "", fmt::format("{} sends SIGTERM to the app itself", platform.name));
-  add(duration_text(timing.delay), "stopping",
-      may_skip_delay ? "the app gets its signal; at once if it can receive no traffic" : "the app gets its signal");
-  add(duration_text(timing.drain_limit()), "", "it does so even if requests or hooks still hold the drain");
-  add(duration_text(timing.last_call()), "", "so does a process that its script has not signalled");
+  if (settings.platform_signals_all) {
+    add("0s", "", fmt::format("{} sends SIGTERM to the app itself", platform.name));
+    add(duration_text(timing.delay), "stopping", "drainit waits for the app to end");
+  } else {
+    add(duration_text(timing.delay), "stopping",
+        settings.may_skip_delay() ? "the app gets its signal; at once if it can receive no traffic"
+                                  : "the app gets its signal");
+    add(duration_text(timing.drain_limit()), "", "it does so even if requests or hooks still hold the drain");
+    add(duration_text(timing.last_call()), "", "the last call: so does a job that its script has not signalled");
+  }
   add("app gone", "leftovers", "what the app left behind gets SIGTERM");
   if (timing.grace <= timing.deadline) add_platform_kill();
   add(duration_text(timing.deadline), "killing", "every descendant gets SIGKILL");

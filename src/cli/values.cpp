@@ -198,6 +198,7 @@ RelaySpec parse_relay(std::string_view text) {
   const char* expected =
       "expected auto, [ADDR:]PORT or [ADDR:]PORT:APP_PORT, such as 8080, 8080:3000 or [::]:8080:3000";
   text = cleaned(text);
+  if (text == "1") throw BadValue(expected);  // It means "on" far more often than port 1.
   if (const auto address = address_from(text)) return {.listen = *address, .chosen = true};
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) throw BadValue(expected);

@@ -38,11 +38,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string nearest_variable(std::string_view typed) {
   const std::string name = upper_case(typed);
   const std::string last_words = name.substr(variable_prefix.size() - 1);
+  if (name.find("GRACE") != std::string::npos) return "DRAINIT_DEADLINE";
   std::string nearest;
   std::size_t least = SIZE_MAX;
   for (const Option& option : all_options()) {
     const std::string known = variable_for(option);
-    if (known.empty()) continue;
+    if (known.empty() || is_among(option.long_name, "--help --version")) continue;
     // DRAINIT_DELAY means DRAINIT_DRAIN_DELAY, though DRAINIT_RELAY is fewer letters away.
     const std::size_t distance = known.ends_with(last_words) ? 0 : edit_distance(name, known);
     if (distance >= least) continue;

@@ -61,6 +61,9 @@ std::pair<Port, Port> app_port_range(Port first_ephemeral, Port last_ephemeral) 
 }
 
 void assign_app_port(Settings& settings) {
+  if (settings.relays.empty() && settings.client_address != ClientAddress::none) {
+    log_relay_off(settings, "--client-address has no effect without --relay, and `auto` needs PORT");
+  }
   try {
     for (RelaySpec& relay : settings.relays) {
       if (relay.chosen) {
@@ -71,10 +74,16 @@ void assign_app_port(Settings& settings) {
   } catch (const std::system_error& error) {
     // A worker may have the same PORT as the web server beside it.
     if (!settings.relay_is_auto) throw;
-    log::warning("relay_off", "the relay is off: {}", error.what());
+    log_relay_off(settings, error.what());
     std::erase_if(settings.relays, [](const RelaySpec& relay) { return relay.chosen; });
   }
   if (const RelaySpec* relay = settings.relay_behind_port_variable()) set_port_variable(relay->app_port);
+}
+
+void log_relay_off(const Settings& settings, std::string_view cause) {
+  const bool header = settings.client_address == ClientAddress::header;
+  log::warning("relay_off", "the relay is off: {}{}", cause,
+               header ? "; X-Forwarded-For now holds only what clients send" : "");
 }
 
 void set_port_variable(Port port) {

@@ -1,8 +1,8 @@
 #include "drainit/net/listener_search.hpp"
 
 #include <algorithm>
-#include <climits>
 
+#include "drainit/net/app_port.hpp"
 #include "drainit/os/log.hpp"
 
 namespace drainit {
@@ -35,13 +35,15 @@ ListenerSearch::Result ListenerSearch::check() {
 
 ListenerSearch::Result ListenerSearch::weigh(const AppListeners& listeners) {
   const ListeningSocket* best = nullptr;
-  int fewest_doubts = INT_MAX;
-  for (const ListeningSockets* held : {&listeners.of_app, &listeners.of_helpers}) {
-    for (const ListeningSocket& socket : *held) {
-      const int doubts = count_doubts(socket.port, wanted_.expected, held == &listeners.of_helpers);
-      if (doubts >= fewest_doubts) continue;
+  bool by_helper = false;
+  const auto time_for = [&](const ListeningSocket& socket, bool helper, bool busy) {
+    return time_to_count(socket.port, wanted_.expected, helper, busy);
+  };
+  for (const bool helper : {false, true}) {
+    for (const ListeningSocket& socket : helper ? listeners.of_helpers : listeners.of_app) {
+      if (best != nullptr && time_for(socket, helper, false) >= time_for(*best, by_helper, false)) continue;
       best = &socket;
-      fewest_doubts = doubts;
+      by_helper = helper;
     }
   }
   if (best == nullptr) return listeners.incomplete ? Result::forbidden : Result::not_listening;
@@ -49,12 +51,13 @@ ListenerSearch::Result ListenerSearch::weigh(const AppListeners& listeners) {
   const Time now = Clock::now();
   if (best->port != best_.port) best_since_ = now;
   best_ = *best;
-  accepted_ = outlasts_doubts(fewest_doubts, now - best_since_, fewest_doubts > 0 && cpu_.busy(now));
+  accepted_ = time_for(*best, by_helper, true) == 0s || now - best_since_ >= time_for(*best, by_helper, cpu_.busy(now));
   if (accepted_ && wanted_.named != 0) {
-    log::warning("relay_off", "the relay is off: the app listens on port {}, and not on {}, which it was given in PORT",
-                 best_.port, wanted_.named);
+    log_relay_off(scanner_->settings(),
+                  fmt::format("the app listens on port {}, and not on {}, which it was given in PORT", best_.port,
+                              wanted_.named));
   }
-  return accepted_ ? Result::listening : Result::doubtful;
+  return accepted_ ? Result::listening : Result::side_port;
 }
 
 }  // namespace drainit

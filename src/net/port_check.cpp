@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "drainit/core/text.hpp"
+#include "drainit/http/proxy_header.hpp"
 
 namespace drainit {
 namespace {
@@ -56,6 +57,7 @@ void PortCheck::connect(const std::string& host) {
     }
     prepare(socket_, error);
     const std::string request =
+        (proxy_header_ ? proxy_header(socket_.local_endpoint(error), endpoint) : "") +
         fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: drainit\r\nAccept: */*\r\nConnection: close\r\n\r\n",
                     path_, authority());
     socket_.write_some(asio::buffer(request), error);

@@ -44,6 +44,9 @@ Readiness::Readiness(Loop& loop, const Settings& settings, const ProcessScanner&
   if (when.kind == ReadyWhen::Kind::http) {
     conditions_.emplace_back();
     add_check(loop, when.address, when.path);
+    const bool to_app = std::any_of(settings.relays.begin(), settings.relays.end(),
+                                    [&](const RelaySpec& relay) { return relay.app_port == when.address.port; });
+    if (to_app && settings.client_address == ClientAddress::proxy) conditions_.back().check->send_proxy_header();
     least_interval_ = request_interval;
   } else if (when.kind != ReadyWhen::Kind::started) {
     for (const WantedPort& wanted : wanted_ports(settings)) add_search(loop, scanner, wanted);
@@ -52,7 +55,7 @@ Readiness::Readiness(Loop& loop, const Settings& settings, const ProcessScanner&
 
 void Readiness::add_search(Loop& loop, const ProcessScanner& scanner, WantedPort wanted) {
   conditions_.emplace_back().search.emplace(scanner, wanted);
-  const Port port = wanted.named != 0 ? wanted.named : wanted.expected;
+  const Port port = wanted.port();
   if (port != 0) add_check(loop, {"", port}, "");
 }
 
@@ -106,12 +109,12 @@ std::string Readiness::explain(ListenerSearch::Result result, const ListenerSear
     return "";
   }
   const WantedPort& wanted = search.wanted();
-  const Port port = wanted.named != 0 ? wanted.named : wanted.expected;
+  const Port port = wanted.port();
   if (!wanted.any_will_do) return fmt::format("nothing listens on port {}", port);
-  if (result == Result::doubtful) {
+  if (result == Result::side_port) {
     return fmt::format("{}port {} may be a helper's or for metrics; if it is the app's, use --ready-when tcp:{}",
-                       port != 0 ? fmt::format("nothing listens on port {}, and ", port) : "", search.doubtful_port(),
-                       search.doubtful_port());
+                       port != 0 ? fmt::format("nothing listens on port {}, and ", port) : "", search.best_port(),
+                       search.best_port());
   }
 
   std::string reason = "the command does not listen on a TCP port; if it never will, use --ready-when started";

@@ -68,8 +68,8 @@ void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
     entry.state = State::left_to_app;
     entry.problem.clear();
     set_port_variable(relay.listen.port);  // For hooks.
-    log::warning("relay_off", "the relay is off: the app listens on port {} itself, though it was given {} in PORT",
-                 relay.listen.port, relay.app_port);
+    log_relay_off(scanner_->settings(), fmt::format("the app listens on port {} itself, though it was given {} in PORT",
+                                                    relay.listen.port, relay.app_port));
   } else if (find_port(sockets, relay.app_port) != nullptr) {
     const bool exposed = std::any_of(sockets.begin(), sockets.end(), [&](const ListeningSocket& socket) {
       return socket.port == relay.app_port && !socket.on_localhost;

@@ -24,14 +24,12 @@ Duration look_interval(Duration age, Duration last_busy) {
   return std::clamp(age / 8, shortest_look_interval, starting_look_interval);
 }
 
-int count_doubts(Port port, Port expected, bool held_by_helper) {
-  if (port == expected) return 0;
-  const bool odd_port = expected != 0 || std::find(side_ports.begin(), side_ports.end(), port) != side_ports.end();
-  return (odd_port ? 1 : 0) + (held_by_helper ? 1 : 0);
-}
-
-bool outlasts_doubts(int doubts, Duration open_for, bool app_is_busy) {
-  return doubts == 0 || open_for >= (doubts == 1 && !app_is_busy ? idle_start_time : busy_start_time);
+Duration time_to_count(Port port, Port expected, bool held_by_helper, bool app_is_busy) {
+  const std::array against{expected != 0, std::find(side_ports.begin(), side_ports.end(), port) != side_ports.end(),
+                           held_by_helper};
+  const auto signs = std::count(against.begin(), against.end(), true);
+  if (port == expected || signs == 0) return 0s;
+  return signs == 1 && !app_is_busy ? idle_start_time : busy_start_time;
 }
 
 bool CpuWatch::busy(Time now) {

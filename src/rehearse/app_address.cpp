@@ -48,7 +48,7 @@ Port likeliest_port(const ProcessScanner& scanner) {
   if (const RelaySpec* relay = relay_for(settings, 0)) return relay->listen.port;
   ListenerSearch search(scanner, {.expected = settings.port_variable, .any_will_do = true});
   search.check();
-  const Port found = search.doubtful_port();
+  const Port found = search.best_port();
   // PORT comes before --ready-when, which may name a port for management.
   if (found != 0 && found == settings.port_variable) return found;
   if (settings.ready_when.address.port != 0) return settings.ready_when.address.port;

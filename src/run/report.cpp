@@ -106,7 +106,7 @@ void Report::summary(const Result& result) const {
   if (dropped > 0) {
     message +=
         fmt::format("; the app died of the signal with {} client{} connected: {}", dropped, dropped == 1 ? "" : "s",
-                    settings_->relays.empty() ? "--relay would let them finish"
+                    settings_->relays.empty() ? "--relay would let them finish (`auto` needs PORT)"
                                               : "have it listen on $PORT, for --relay to let them finish");
     fields.emplace_back("clients_dropped", dropped);
   }

@@ -189,8 +189,7 @@ private:
 
   /// Whether the delay could serve no purpose.
   [[nodiscard]] bool nothing_to_drain() const {
-    if (settings_.timing.delay_was_set || settings_.drain_signal != 0 || !settings_.on_drain.empty()) return false;
-    if (network_ != nullptr && network_->relaying()) return false;
+    if (!settings_.may_skip_delay() || (network_ != nullptr && network_->relaying())) return false;
     bool nothing = false;
     attempt([&] {
       const auto tree = scanner_.scan(ProcessScanner::Detail::names);

@@ -198,6 +198,24 @@ TEST_CASE("an app that first listens during the drain is relayed, and one that d
   }
 }
 
+TEST_CASE("--client-address says so when there is no relay to apply it") {
+  const Outcome outcome = run(drainit({"--relay", "auto", "--client-address", "header", "true"}));
+  CHECK_CONTAINS(outcome.output, "X-Forwarded-For now holds only what clients send");
+  CHECK(run(drainit({"true"}), {.variables = {"DRAINIT_RELAY=1"}}).status == 125);
+}
+
+TEST_CASE("a URL on the app's port is asked with a PROXY header if the app expects one") {
+  const TestPort back;
+  const TestPort probes;
+  Server server(back);
+  Program init(drainit({"--ready-port", probes.text, "--relay", TestPort().text + ":" + back.text, "--client-address",
+                        "proxy", "--ready-when", "http://localhost:" + back.text, puppet()}));
+  init.await("ready");
+  Connection checker(probes);
+  checker.send(request_for("/readyz"));
+  CHECK_CONTAINS(server.accept().read_through("GET / "), "\r\nQUIT\n");
+}
+
 TEST_CASE("hooks find the app in PORT") {
   const TestPort front;
   Fronted app(front, listener({on_given_port}), {"DRAINIT_ON_DRAIN=echo hook reached $(curl -s 127.0.0.1:$PORT)"});

@@ -26,22 +26,16 @@ TEST_CASE("drainit looks often while an app starts, and ever less after that") {
   CHECK(looks_between(60s, 24h, 24h) < 70);
 }
 
-TEST_CASE("doubts about a port") {
-  CHECK(count_doubts(8080, 8080, false) == 0);
-  CHECK(count_doubts(8080, 8080, true) == 0);
-  CHECK(count_doubts(9090, 9090, false) == 0);
-  CHECK(count_doubts(3000, 0, false) == 0);
-  CHECK(count_doubts(3000, 8080, false) == 1);
-  CHECK(count_doubts(9229, 0, false) == 1);
-  CHECK(count_doubts(6379, 0, true) == 1);
-  CHECK(count_doubts(6379, 8080, true) == 2);
-
-  CHECK(outlasts_doubts(0, 0s, true));
-  CHECK_FALSE(outlasts_doubts(1, 7s, false));
-  CHECK(outlasts_doubts(1, 8s, false));
-  CHECK_FALSE(outlasts_doubts(1, 59s, true));
-  CHECK_FALSE(outlasts_doubts(2, 59s, false));
-  CHECK(outlasts_doubts(2, 60s, true));
+TEST_CASE("how long a port has to be open to count as the app's") {
+  CHECK(time_to_count(8080, 8080, true, true) == 0s);
+  CHECK(time_to_count(9090, 9090, false, false) == 0s);
+  CHECK(time_to_count(3000, 0, false, true) == 0s);
+  CHECK(time_to_count(3000, 8080, false, false) == 8s);
+  CHECK(time_to_count(3000, 8080, false, true) == 60s);
+  CHECK(time_to_count(9229, 0, false, false) == 8s);
+  CHECK(time_to_count(9229, 8080, false, false) == 60s);
+  CHECK(time_to_count(6379, 0, true, false) == 8s);
+  CHECK(time_to_count(6379, 8080, true, false) == 60s);
 }
 
 TEST_CASE("the app's port comes from outside the ephemeral range, if that leaves room") {

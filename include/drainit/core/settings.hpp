@@ -97,6 +97,11 @@ struct Settings {
     return found == rewrites.end() ? signal : found->second;
   }
 
+  /// Whether the delay is there only for traffic, and nobody asked for it.
+  [[nodiscard]] bool may_skip_delay() const {
+    return !timing.delay_was_set && timing.delay > 0s && on_drain.empty() && drain_signal == 0;
+  }
+
   /// Whether `port` can only be drainit's.
   [[nodiscard]] bool is_own_port(Port port) const {
     return port == ready_port.port || std::any_of(relays.begin(), relays.end(), [&](const RelaySpec& relay) {

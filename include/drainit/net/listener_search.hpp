@@ -11,7 +11,9 @@ namespace drainit {
 struct WantedPort {
   Port named = 0;            ///< An option names it or drainit chose it, so it counts whoever holds it.
   Port expected = 0;         ///< From PORT. It counts if a descendant holds it.
-  bool any_will_do = false;  ///< A descendant's other ports count too, though a doubtful one only after a while.
+  bool any_will_do = false;  ///< A descendant's other ports count too, some only after a while.
+
+  [[nodiscard]] Port port() const { return named != 0 ? named : expected; }
 };
 
 /// Finds out from the kernel whether the app listens, without connecting to it.
@@ -20,7 +22,7 @@ public:
   enum class Result {
     listening,
     not_listening,
-    doubtful,   ///< Only a port listens that may be a helper's, or for metrics.
+    side_port,  ///< Only a port listens that may be a helper's, or for metrics.
     forbidden,  ///< A descendant may listen, but its descriptors cannot be read.
     no_proc,
   };
@@ -30,8 +32,8 @@ public:
 
   Result check();
   [[nodiscard]] const WantedPort& wanted() const { return wanted_; }
-  /// The port behind the last result, if that was `doubtful`.
-  [[nodiscard]] Port doubtful_port() const { return best_.port; }
+  /// Of the descendants' ports, the likeliest to be the app's at the last check.
+  [[nodiscard]] Port best_port() const { return best_.port; }
 
 private:
   Result weigh(const AppListeners& listeners);

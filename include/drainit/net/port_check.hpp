@@ -18,6 +18,8 @@ public:
   /// No host, or "localhost", means loopback in either family.
   PortCheck(Loop& loop, Address address, std::string path, Duration timeout, Done done);
 
+  /// For an app that expects one from the relay.
+  void send_proxy_header() { proxy_header_ = true; }
   void start();
   [[nodiscard]] bool running() const { return running_; }
 
@@ -38,6 +40,7 @@ private:
   Framer response_;
   std::size_t received_ = 0;
   unsigned attempt_ = 0;  ///< Tells handlers of an earlier check, which may still be queued, to do nothing.
+  bool proxy_header_ = false;
   bool running_ = false;
 };
 

@@ -16,12 +16,10 @@ inline constexpr Duration busy_start_time = 60s;
 /// the one before: a late app is still found, and a worker costs some sixty more wake-ups in its first day.
 Duration look_interval(Duration age, Duration last_busy);
 
-/// The reasons to think that a port which a descendant listens on is not the app's own: 0, 1 or 2.
-/// `expected` is the port in PORT, or 0.
-int count_doubts(Port port, Port expected, bool held_by_helper);
-
-/// Whether such a port has been open for long enough, with no better one, to count as the app's.
-bool outlasts_doubts(int doubts, Duration open_for, bool app_is_busy);
+/// How long a port that a descendant listens on has to be open, with no better one, to count as the app's. It is longer
+/// the more speaks against that: PORT names another (`expected`, or 0), its number is customary for metrics or a
+/// debugger, or a helper holds it.
+Duration time_to_count(Port port, Port expected, bool held_by_helper, bool app_is_busy);
 
 /// Tells whether drainit's descendants use the CPU. It measures at most once a second.
 class CpuWatch {
