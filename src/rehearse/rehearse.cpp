@@ -6,17 +6,15 @@
 
 #include <system_error>
 
-#include "drainit/core/text.hpp"
 #include "drainit/net/app_port.hpp"
 #include "drainit/net/ports.hpp"
 #include "drainit/net/startup.hpp"
+#include "drainit/os/descendants.hpp"
 #include "drainit/os/log.hpp"
-#include "drainit/os/signal_queue.hpp"
 #include "drainit/os/terminal.hpp"
 #include "drainit/rehearse/app_address.hpp"
-#include "drainit/rehearse/app_watch.hpp"
+#include "drainit/rehearse/driver.hpp"
 #include "drainit/rehearse/journal.hpp"
-#include "drainit/rehearse/load.hpp"
 #include "drainit/rehearse/verdict_text.hpp"
 #include "drainit/run/supervisor.hpp"
 
@@ -24,15 +22,6 @@ namespace drainit::rehearse {
 namespace {
 
 constexpr int own_error_status = 125;
-constexpr Duration tick_time = 10ms;
-constexpr Duration probe_interval = 100ms;
-constexpr Duration progress_interval = 2s;
-/// Between the app's first answers and the signal. An app may set its handlers just after it begins to listen.
-constexpr Duration settling_time = 500ms;
-/// For the clients to find out what has become of their connections.
-constexpr Duration closing_time = 1s;
-/// The supervisor is gone well within this time after its deadline.
-constexpr Duration supervisor_overtime = 10s;
 
 /// SIGTERM, unless the settings show that the platform sends another.
 int platform_signal(const Settings& settings) {
@@ -63,185 +52,6 @@ int be_supervisor(Settings settings, int signal) {
   return supervise(settings);
 }
 
-/// The parent's part.
-class Rehearsal {
-public:
-  Rehearsal(Record& record, Pid supervisor) : record_(record), supervisor_(supervisor), scanner_(record.settings) {}
-
-  /// Returns the signal that interrupted it, or 0.
-  int run(const Address& wanted) {
-    if (await_ready(wanted) && warm_up() && settle()) record_.course = Course::complete;
-    if (ended()) record_.course = Course::exited_early;
-    stop();
-    record_.log = read_journal();
-    if (interruption_ != 0) record_.course = Course::interrupted;
-    return interruption_;
-  }
-
-private:
-  [[nodiscard]] bool ended() const { return record_.ended != never; }
-  [[nodiscard]] bool under_way() const { return !ended() && interruption_ == 0; }
-
-  bool await_ready(const Address& wanted) {
-    const Settings& settings = record_.settings;
-    const bool no_load = record_.path.empty();
-    // Nothing shows when a worker has started, unless it listens.
-    const bool may_stay_silent = no_load && settings.ready_when.address.port == 0;
-    const bool probe_tells = !no_load || settings.ready_when.kind != ReadyWhen::Kind::started;
-    announce(
-        fmt::format("waiting {} for the app to start", (probe_tells ? "up to " : "") + duration_text(record_.timeout)));
-
-    Address probes = settings.ready_port;
-    if (is_among(probes.host, "0.0.0.0 ::")) probes.host.clear();
-    while (under_way() && Clock::now() < record_.started + record_.timeout) {
-      pass_time(probe_interval);
-      if (!probe_tells) continue;
-      record_.obstacle = reason_in(ask(probes, "/readyz"));
-      if (record_.obstacle.empty() && !no_load) {
-        address_ = find_app_address(scanner_, wanted);
-        record_.obstacle = address_.problem;
-      }
-      if (record_.obstacle.empty()) break;
-    }
-    record_.ready = Clock::now();
-    return under_way() && (record_.obstacle.empty() || may_stay_silent);
-  }
-
-  /// What /readyz gives as its reason, or else all of `answer`.
-  static std::string reason_in(std::string_view answer) {
-    const std::string_view label = R"("reason":")";
-    const std::size_t at = answer.find(label);
-    if (at != std::string_view::npos) answer = answer.substr(0, answer.rfind('"')).substr(at + label.size());
-    return std::string(answer);
-  }
-
-  bool warm_up() {
-    if (record_.path.empty()) return true;
-    record_.course = Course::path_failed;
-    record_.port = address_.front.port;
-    record_.relayed = address_.app_port != record_.port;
-    announce(fmt::format("ready; sending GET {} to port {}", record_.path, record_.port));
-    load_.emplace(loop_, address_.front, record_.path);
-    while (under_way() && !load_->warm() && serves()) {
-      if (Clock::now() >= record_.ready + record_.timeout) {
-        record_.obstacle = "got no complete answer within " + duration_text(record_.timeout);
-        return false;
-      }
-      pass_time(tick_time);
-    }
-    return under_way() && serves();
-  }
-
-  bool settle() {
-    watch_.emplace(scanner_, address_.app_port, record_);
-    const Time signal_at = Clock::now() + settling_time;
-    if (load_) load_->unroute_at(signal_at + record_.lag());
-    pass_time(signal_at - Clock::now());
-    return under_way() && serves();
-  }
-
-  /// Whether no request has failed so far.
-  bool serves() {
-    if (load_) record_.obstacle = load_->result().first_cause;
-    return !load_ || record_.obstacle.empty();
-  }
-
-  void stop() {
-    if (record_.course != Course::complete) end_load();
-    record_.signalled = Clock::now();
-    if (!ended()) send_stop_signal();
-    const Time give_up_at = record_.signalled + record_.settings.timing.deadline + supervisor_overtime;
-    while (!ended()) {
-      if (Clock::now() >= give_up_at) signal_child(supervisor_, SIGKILL);
-      pass_time(tick_time);
-    }
-    while (load_ && load_->active() && Clock::now() < record_.ended + closing_time) pass_time(tick_time);
-    end_load();
-    // A supervisor that was killed has left its processes to this one.
-    const ChildEvents ignored{[](Pid, Ending) {}, [](Pid, int) {}};
-    for (const Time until = Clock::now() + closing_time; supervisor_died_ && Clock::now() < until;) {
-      kill_descendants(supervisor_, scanner_);
-      if (reap(ignored, true) == Reaped::all_gone) break;
-    }
-  }
-
-  void send_stop_signal() {
-    announce("stopping the app");
-    const bool to_all = record_.settings.platform_signals_all && record_.signal == SIGTERM;
-    const auto tree = to_all ? scanner_.scan(ProcessScanner::Detail::names) : std::nullopt;
-    if (!tree) return signal_child(supervisor_, record_.signal);
-    for (const Process& process : tree->descendants()) deliver(process.id(), SIGTERM);
-  }
-
-  void end_load() {
-    if (load_) record_.load = load_->finish();
-  }
-
-  void pass_time(Duration time) {
-    const Time until = Clock::now() + time;
-    do {
-      if (load_) load_->tick();
-      const Time next_tick = Clock::now() + tick_time;
-      while (Clock::now() < next_tick) loop_.run_one(next_tick);
-      while (const auto signal = take_signal(long_ago)) on_signal(*signal);
-      if (watch_) watch_->look();
-      show_progress();
-    } while (Clock::now() < until && under_way());
-  }
-
-  void on_signal(const Signal& signal) {
-    if (signal.number == SIGCHLD) {
-      while (reap(child_events_, false) == Reaped::more_to_reap) continue;
-    }
-    const bool asks_to_end = SignalSet{SIGTERM, SIGINT, SIGHUP, SIGQUIT, record_.signal}.has(signal.number);
-    // As under nohup, or in the background of a script.
-    const bool ignored = (signal.from_kernel || signal.number == SIGHUP) && inherited_as_ignored(signal.number);
-    if (!asks_to_end || ignored || interruption_ != 0) return;
-    interruption_ = signal.number;
-    end_load();
-    announce("interrupted");
-  }
-
-  void announce(std::string step) {
-    step_ = std::move(step);
-    progress_shown_ = Clock::now();
-    log::write(LogLevel::info, "rehearsing", "rehearsal: " + step_);
-  }
-
-  void show_progress() {
-    if (Clock::now() < progress_shown_ + progress_interval || ::isatty(STDERR_FILENO) != 1) return;
-    progress_shown_ = Clock::now();
-    std::string line = fmt::format("rehearsal, {}s: {}", (progress_shown_ - record_.started) / 1s, step_);
-    if (load_) {
-      const LoadResult& load = load_->result();
-      line += fmt::format("; {} served, {} lost", load.fresh.served + load.keep_alive.served, load.lost());
-    }
-    log::write(LogLevel::info, "rehearsing", line);
-  }
-
-  Record& record_;
-  Pid supervisor_;
-  ProcessScanner scanner_;
-  Loop loop_;
-  /// With no socket to wait for, the loop would return at once.
-  asio::executor_work_guard<asio::io_context::executor_type> work_{loop_.context().get_executor()};
-  AppAddress address_;
-  std::optional<Load> load_;
-  std::optional<AppWatch> watch_;
-  std::string step_;
-  Time progress_shown_;
-  int interruption_ = 0;
-  bool supervisor_died_ = false;
-  ChildEvents child_events_{.ended =
-                                [this](Pid child, Ending ending) {
-                                  if (child != supervisor_) return;
-                                  record_.ended = Clock::now();
-                                  record_.status = ending.status();
-                                  supervisor_died_ = ending.signal != 0 && ending.signal != SIGINT;
-                                },
-                            .stopped = [](Pid, int) {}};
-};
-
 Record prepare_record(const Invocation& invocation) {
   const Request& request = *invocation.rehearse;
   if (!is_this_host(request.address.host)) {
@@ -250,8 +60,7 @@ Record prepare_record(const Invocation& invocation) {
   Record record{.settings = invocation.settings, .platform = *invocation.platform, .path = request.path};
   Settings& settings = record.settings;
   record.signal = platform_signal(settings);
-  const bool worker = request.path.empty() && settings.ready_when.address.port == 0;
-  record.timeout = invocation.rehearse_timeout.value_or(worker ? idle_start_time : busy_start_time);
+  record.timeout = invocation.rehearse_timeout.value_or(record.is_worker() ? idle_start_time : busy_start_time);
 
   assign_app_port(settings);
   // Readiness is the supervisor's to judge, so it gets a probe port if it has none.
@@ -278,7 +87,7 @@ int run(const Invocation& invocation) {
   if (supervisor == 0) return be_supervisor(record.settings, record.signal);
 
   close_all_except({});
-  const int interruption = Rehearsal(record, supervisor).run(invocation.rehearse->address);
+  const int interruption = drive(record, supervisor, invocation.rehearse->address);
   if (record.status == own_error_status && !record.log.start_failure.empty()) return own_error_status;
 
   const Verdict verdict = judge(record);

@@ -45,20 +45,20 @@ Finding failed_path(const Record& record) {
 }
 
 Finding missing_relay(const Record& record, std::string_view kind, std::string message) {
+  const Settings& settings = record.settings;
   const Port port = record.port;
-  const std::string_view purpose = "the relay moves keep-alive clients away and lets requests finish";
-  const Port spare = port == 8080 || record.settings.ready_port.port == 8080 ? 8000 : 8080;
-  const std::string in_front = fmt::format("--relay {}:{} and send clients to {}", spare, port, spare);
-  if (!record.settings.relays.empty()) {
-    return {kind, std::move(message),
-            fmt::format("{}, but none was in front of port {}. Have the app listen on $PORT, or use {}", purpose, port,
-                        in_front),
-            fmt::format("DRAINIT_RELAY={}:{}", spare, port)};
-  }
-  const std::string relay = port == record.settings.port_variable ? "auto" : std::to_string(port);
-  return {kind, std::move(message),
-          fmt::format("{}: use --relay {}. If the app does not read PORT, use {}", purpose, relay, in_front),
-          "DRAINIT_RELAY=" + relay};
+  Port spare = 8080;
+  while (spare == port || settings.is_own_port(spare)) ++spare;
+  const std::string in_front = fmt::format("--relay {}:{}, and send clients to {}", spare, port, spare);
+
+  // Only a port of its own is sure to serve an app that may not read PORT.
+  const bool reads_port = settings.relays.empty() && port == settings.port_variable;
+  const std::string how = reads_port ? "--relay auto. If the app does not read PORT, use " + in_front
+                          : settings.relays.empty()
+                              ? fmt::format("{}. If the app reads PORT, --relay {} keeps the port", in_front, port)
+                              : in_front + ". No relay was in front of the port that the app took";
+  return {kind, std::move(message), "the relay moves keep-alive clients away and lets requests finish: use " + how,
+          reads_port ? "DRAINIT_RELAY=auto" : fmt::format("DRAINIT_RELAY={}:{}", spare, port)};
 }
 
 /// The rules for a stop that ran its course.
@@ -70,7 +70,7 @@ public:
     verdict_.killed = log_.killed;
     judge_requests();
     judge_kills();
-    for (const ManagedProcess& process : record_.managed) judge_managed(process);
+    judge_managed();
     judge_status();
     judge_signal();
     judge_hooks();
@@ -169,28 +169,38 @@ private:
     }
   }
 
-  void judge_managed(const ManagedProcess& process) {
-    if (app_was_killed()) return;
-    const bool is_pm2 = process.manager.name == pm2.name;
-    if (is_pm2 && record_.path.empty() && process.ending && process.ending->signal == SIGINT) {
-      return problem({"no_handler", process.name + " died of pm2's SIGINT, with whatever job it held",
-                      "have it handle SIGINT, or have pm2 send the signal that it handles", "PM2_KILL_SIGNAL=SIGTERM"});
-    }
-
-    // Where the kernel does not tell how it ended, the time at which it did has to.
+  /// Where the kernel does not tell how a process ended, the time at which it did has to.
+  [[nodiscard]] bool killed_by_manager(const ManagedProcess& process) const {
+    if (process.ending) return process.ending->signal == SIGKILL;
     const Duration overtime = process.last_seen - (record_.signalled + log_.drain) - process.manager.timeout;
-    const bool killed =
-        process.ending ? process.ending->signal == SIGKILL : overtime > -tolerance && overtime < manager_slack;
-    if (!killed) return;
-    verdict_.killed.push_back(process.name);
-    const Duration time = std::max(timing_.last_call() - timing_.delay, 2 * process.manager.timeout);
-    problem({"launcher_killed",
-             fmt::format("{} {} {} at a timeout of its own", process.manager.name,
-                         process.ending ? "killed" : "seems to have killed", process.name),
-             is_pm2 ? fmt::format("pm2 waits {}: raise PM2_KILL_TIMEOUT, or kill_timeout if its file has that",
-                                  duration_text(process.manager.timeout))
-                    : "raise stopwaitsecs in its file",
-             is_pm2 ? fmt::format("PM2_KILL_TIMEOUT={}", milliseconds(time)) : ""});
+    return overtime > -tolerance && overtime < manager_slack;
+  }
+
+  /// Instances of one app share their fate, so one of them stands for all.
+  void judge_managed() {
+    if (app_was_killed()) return;
+    const ManagedProcess* killed = nullptr;
+    const ManagedProcess* unhandled = nullptr;
+    for (const ManagedProcess& process : record_.managed) {
+      if (process.manager.name == pm2.name && process.ending && process.ending->signal == SIGINT) unhandled = &process;
+      if (!killed_by_manager(process)) continue;
+      verdict_.killed.push_back(process.name);
+      killed = &process;
+    }
+    if (unhandled != nullptr && record_.path.empty()) {
+      problem({"no_handler", unhandled->name + " died of pm2's SIGINT, with whatever job it held",
+               "have it handle SIGINT, or have pm2 send the signal that it handles", "PM2_KILL_SIGNAL=SIGTERM"});
+    }
+    if (killed == nullptr) return;
+
+    const bool is_pm2 = killed->manager.name == pm2.name;
+    const Duration time = std::max((timing_.deadline - timing_.delay) * 3 / 4, 2 * killed->manager.timeout);
+    problem(
+        {"launcher_killed",
+         fmt::format("{} {} {} at a timeout of its own", killed->manager.name,
+                     killed->ending ? "killed" : "seems to have killed", killed->name),
+         is_pm2 ? "raise PM2_KILL_TIMEOUT, or kill_timeout if pm2's file has that" : "raise stopwaitsecs in its file",
+         is_pm2 ? fmt::format("PM2_KILL_TIMEOUT={}", milliseconds(time)) : ""});
   }
 
   /// Under load the requests show whether work was lost. With none, only the status can.
@@ -237,7 +247,11 @@ private:
   }
 
   void judge_time() {
-    for (const std::string& line : log_.waits) verdict_.notes.push_back({"slow_stop", line});
+    for (const std::string& line : log_.waits) {
+      // This one only foretells a kill, which has better advice.
+      if (app_was_killed() && line.find("until the deadline") != std::string::npos) continue;
+      verdict_.notes.push_back({"slow_stop", line});
+    }
     const Platform& platform = record_.platform;
     const Duration total = record_.ended - record_.signalled;
     if (total <= platform.grace || app_was_killed()) return;

@@ -1,5 +1,6 @@
 // The verdict on real apps, and that following its advice mends them.
 #include "support/rehearsed.hpp"
+#include "support/servers.hpp"
 
 namespace drainit::test {
 namespace {
@@ -93,6 +94,17 @@ TEST_CASE("a rehearsal finds what gets killed, and its advice mends that") {
        "1 signal_ignored",
        ""},
   });
+}
+
+TEST_CASE("an app that does not read PORT is advised a relay on another port, and nginx its own signal") {
+  const Scratch scratch;
+  const TestPort port;
+  const Rehearsed first(loaded("/", nginx(scratch, port)), {});
+  CHECK_MESSAGE(first.outcome() == "1 needs_relay", first.output);
+  CHECK_CONTAINS(first.verdict, "DRAINIT_STOP_SIGNAL=QUIT");
+  const Rehearsed second(loaded("/", nginx(scratch, port)), first.of_problems("setting"));
+  CHECK_MESSAGE(second.outcome() == "0", second.output);
+  CHECK(second.number("port") == 8080);
 }
 
 TEST_CASE("a rehearsal says that a trap cannot run, and how to let it") {

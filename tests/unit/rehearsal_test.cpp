@@ -111,13 +111,15 @@ void check_cases(const std::vector<Case>& cases) {
 TEST_CASE("each way to lose requests has its advice") {
   check_cases({
       {[](Record&) {}, ""},
-      {[](Record& r) { lose_keep_alive(r); }, "needs_relay DRAINIT_RELAY=3000;"},
+      {[](Record& r) { lose_keep_alive(r); }, "needs_relay DRAINIT_RELAY=8080:3000;"},
       {[](Record& r) { lose_keep_alive(r); r.settings.port_variable = 3000; }, "needs_relay DRAINIT_RELAY=auto;"},
+      {[](Record& r) { lose_keep_alive(r); r.port = 8080; r.settings.ready_port.port = 8081; },
+       "needs_relay DRAINIT_RELAY=8082:8080;"},
       // The app has ignored PORT.
       {[](Record& r) { lose_keep_alive(r); r.settings.relays = {{{"", 3000}, 17001, true}}; },
        "needs_relay DRAINIT_RELAY=8080:3000;"},
       {[](Record& r) { lose_keep_alive(r); r.load.slowest = 20s; },
-       "needs_relay DRAINIT_RELAY=3000;drain_too_short DRAINIT_DEADLINE=81s;"},
+       "needs_relay DRAINIT_RELAY=8080:3000;drain_too_short DRAINIT_DEADLINE=81s;"},
       {[](Record& r) { lose_keep_alive(r, 15s); r.relayed = true; r.log.drain = 15s; },
        "drain_too_short DRAINIT_DEADLINE=50s;"},
       {[](Record& r) { lose_keep_alive(r); r.relayed = true; }, "app_dropped;"},
@@ -134,7 +136,7 @@ TEST_CASE("each way to lose requests has its advice") {
 TEST_CASE("each way to be killed has its advice") {
   check_cases({
       {[](Record& r) { reach_deadline(r); }, "deadline DRAINIT_DEADLINE=50s;"},
-      {[](Record& r) { reach_deadline(r); lose_keep_alive(r, 25s); }, "held_open DRAINIT_RELAY=3000;"},
+      {[](Record& r) { reach_deadline(r); lose_keep_alive(r, 25s); }, "held_open DRAINIT_RELAY=8080:3000;"},
       {[](Record& r) { reach_deadline(r); r.last_listening = r.ended; }, "signal_ignored;"},
       {[](Record& r) { r.log.killed = {"agent (pid 5)"}; }, "leftover_killed;"},
       {[](Record& r) { r.log.killed = {"agent (pid 5)"}; r.settings.timing.leftover_timeout = 1s; },

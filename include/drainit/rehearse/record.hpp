@@ -83,6 +83,9 @@ struct Record {
   std::vector<ManagedProcess> managed;
   int customary_signal = 0;  ///< What the app stops gracefully on, if it is nginx or the like.
 
+  /// Whether the app may run without ever turning ready.
+  [[nodiscard]] bool is_worker() const { return path.empty() && settings.ready_when.address.port == 0; }
+
   /// How long new connections keep coming after the signal.
   [[nodiscard]] Duration lag() const {
     // A platform that wants a delay never unroutes at once.
