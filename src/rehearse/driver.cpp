@@ -29,7 +29,7 @@ public:
     if (await_ready(wanted) && warm_up() && settle()) record_.course = Course::complete;
     if (ended()) record_.course = Course::exited_early;
     stop();
-    record_.log = read_journal();
+    record_.log = read_journal(record_.signalled);
     if (interruption_ != 0) record_.course = Course::interrupted;
     return interruption_;
   }

@@ -39,6 +39,7 @@ struct Journal {
   Lines waits;
   Lines failed_hooks;
   Lines start_failure;
+  Time draining_since = never;
   Duration drain{};
   Duration stop{};
   int cut = 0;
@@ -59,6 +60,7 @@ void note_field(std::string_view event, const log::Field& field) {
 
 void note_event(std::string_view event, std::string_view message, const std::vector<log::Field>& fields) {
   if (event == "stopping" || event == "sweeping") journal->signalled.add(message.substr(message.find("SIG")));
+  if (event == "draining") journal->draining_since = Clock::now();
   if (event == "waiting") journal->waits.add(message);
   if (event == "hook_failed") journal->failed_hooks.add(message);
   if (event == "start_failed") journal->start_failure.add(message);
@@ -77,13 +79,15 @@ void keep_journal() {
   log::set_listener(note_event);
 }
 
-StopLog read_journal() {
+StopLog read_journal(Time signalled) {
+  // On a busy host the drain begins some time after the signal.
+  const Duration reaction = journal->draining_since == never ? 0s : journal->draining_since - signalled;
   return {.signalled = journal->signalled.all(),
           .killed = journal->killed.all(),
           .waits = journal->waits.all(),
           .failed_hooks = journal->failed_hooks.all(),
           .start_failure = journal->start_failure.first(),
-          .drain = journal->drain,
+          .drain = reaction + journal->drain,
           .stop = journal->stop,
           .cut = journal->cut};
 }

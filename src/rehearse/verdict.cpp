@@ -8,7 +8,7 @@
 namespace drainit::rehearse {
 namespace {
 
-/// The record's times come from two processes, and some are rounded.
+/// Some of the record's times are rounded, and some are sampled.
 constexpr Duration tolerance = 50ms;
 /// How late a manager may be with its kill.
 constexpr Duration manager_slack = 2s;
@@ -49,7 +49,7 @@ Finding missing_relay(const Record& record, std::string_view kind, std::string m
   const Port port = record.port;
   Port spare = 8080;
   while (spare == port || settings.is_own_port(spare)) ++spare;
-  const std::string in_front = fmt::format("--relay {}:{}, and send clients to {}", spare, port, spare);
+  const std::string in_front = fmt::format("--relay {}:{} and send clients to {}", spare, port, spare);
 
   // Only a port of its own is sure to serve an app that may not read PORT.
   const bool reads_port = settings.relays.empty() && port == settings.port_variable;
@@ -113,7 +113,7 @@ private:
                                   record_.platform.name)});
     }
     // With the drain cut short, the command ended by itself.
-    if (load.first_loss < record_.signalled + log_.drain - tolerance || log_.drain < timing_.delay - tolerance) {
+    if (load.first_loss < record_.signalled + timing_.delay || log_.drain < timing_.delay - tolerance) {
       return problem({"failed_in_drain", message + ", while the app was still meant to serve",
                       "see the app's output. It must serve on after --drain-signal and --on-drain"});
     }

@@ -53,7 +53,7 @@ TEST_CASE("a rehearsal finds what loses requests, and its advice mends that") {
        relay},
       {"requests that outlast the drain",
        loaded("/slow", bare),
-       {relay, "DRAINIT_DEADLINE=2s"},
+       {relay, "DRAINIT_DRAIN_DELAY=400ms", "DRAINIT_DEADLINE=2s"},
        "1 drain_too_short",
        "DRAINIT_DEADLINE="},
       {"no handler, under npm", loaded("/", {"npm", "start"}), {"APP=bare.js"}, "1 needs_relay", relay},

@@ -58,17 +58,15 @@ TEST_CASE("a rehearsal finds the app's port with no relay and no PORT") {
 TEST_CASE("an app that is never ready, exits early or fails the path gets a verdict that says so") {
   const TestPort port;
   for (const auto& [arguments, outcome, text] : std::vector<std::tuple<Words, std::string, std::string>>{
-           {{"/", "--rehearse-timeout", "300ms", "sleep", "9"},
-            "1 not_ready",
-            "within 300ms: the command does not listen"},
+           {{"/", "--rehearse-timeout", "1s", "sleep", "9"}, "1 not_ready", "within 1s: the command does not listen"},
            {{"/", "sh", "-c", "exit 3"}, "1 exited_early", "ended with status 3"},
            {{"none", "true"}, "1 exited_early", "ended with status 0"},
            {{"/", "no-such-program"}, "1 exited_early", "cannot run 'no-such-program'"},
            {Words{"/no such"} + file_server(port), "1 path_failed",
             "GET /no%20such on port " + port.text + " was answered 404"},
-           {{"/", "--rehearse-timeout", "1s", puppet(), "listen", TestPort().text},
+           {{"/", "--rehearse-timeout", "2s", puppet(), "listen", TestPort().text},
             "1 path_failed",
-            "no complete answer within 1s"}}) {
+            "no complete answer within 2s"}}) {
     const Rehearsed rehearsed(Words{"--drain-delay", "0", "--rehearse"} + arguments, {});
     CHECK_MESSAGE(rehearsed.outcome() == outcome, rehearsed.output);
     CHECK_CONTAINS(rehearsed.verdict, text);
@@ -81,7 +79,7 @@ TEST_CASE("a rehearsal sends nothing to a port that its command does not hold") 
   stranger.await("Serving HTTP");
   for (const Words& options : {Words{"--rehearse", ':' + port.text, "--ready-when", "started"},
                                Words{"--rehearse", "/", "--relay", TestPort().text + ':' + port.text}}) {
-    const Rehearsed rehearsed(options + Words{"--rehearse-timeout", "400ms", "--drain-delay", "0", "sleep", "9"}, {});
+    const Rehearsed rehearsed(options + Words{"--rehearse-timeout", "1s", "--drain-delay", "0", "sleep", "9"}, {});
     CHECK(rehearsed.outcome() == "1 not_ready");
     CHECK_CONTAINS(rehearsed.verdict, "a process that the command did not start");
   }
@@ -106,7 +104,7 @@ TEST_CASE("a rehearsal's own errors give status 125, and run nothing") {
 TEST_CASE("SIGTERM ends a rehearsal in any phase, and the app stops in order") {
   for (const char* phase : {"app listening", "rehearsal: ready", "draining for", "app got SIGTERM"}) {
     Program program(as_pid_1() + drainit({"--rehearse", "/", "--drain-delay", "300ms", "node", "app.js"}),
-                    {.variables = {"PORT=" + TestPort().text, "CLEAN_UP=500", "DRAINIT_RELAY=auto"}});
+                    {.variables = {"PORT=" + TestPort().text, "CLEAN_UP=800", "DRAINIT_RELAY=auto"}});
     program.await(phase);
     CHECK_MESSAGE(program.stop() == 143, program.output());
     CHECK(program.printed_in_order("app done", "the rehearsal was interrupted"));

@@ -12,7 +12,7 @@ void open_journal();
 /// In the supervisor.
 void keep_journal();
 
-/// Once the supervisor has ended.
-StopLog read_journal();
+/// Once the supervisor has ended. `signalled` is when it was sent the stop signal.
+StopLog read_journal(Time signalled);
 
 }  // namespace drainit::rehearse

@@ -37,9 +37,9 @@ struct StopLog {
   std::vector<std::string> waits;  ///< Each holds its own advice.
   std::vector<std::string> failed_hooks;
   std::string start_failure;
-  Duration drain{};
-  Duration stop{};  ///< From the end of the drain until the app was gone, or killed.
-  int cut = 0;      ///< Requests and connections, whoever made them.
+  Duration drain{};  ///< From the stop signal until the app was to be signalled.
+  Duration stop{};   ///< From the end of the drain until the app was gone, or killed.
+  int cut = 0;       ///< Requests and connections, whoever made them.
 };
 
 /// A launcher that kills its app after a time of its own, and does not say so in its exit status.
@@ -89,7 +89,7 @@ struct Record {
   /// How long new connections keep coming after the signal.
   [[nodiscard]] Duration lag() const {
     // A platform that wants a delay never unroutes at once.
-    return std::max<Duration>(settings.timing.delay / 2, platform.delay > 0s ? 250ms : 0ms);
+    return settings.timing.delay == 0s && platform.delay > 0s ? 500ms : settings.timing.delay / 2;
   }
 };
 
