@@ -1,5 +1,7 @@
 #include "drainit/stop/exit_status.hpp"
 
+#include "drainit/stop/jobs.hpp"
+
 namespace drainit {
 
 void ExitStatus::assign(const Process& process, Share share) {
@@ -13,6 +15,21 @@ void ExitStatus::assign(const Process& process, Share share) {
 Share ExitStatus::share_of(const Process& process) const {
   const auto found = records_.find(process.pid);
   return found != records_.end() && !found->second.ending ? found->second.share : Share::none;
+}
+
+void ExitStatus::hand_on(const ProcessTree& tree, const Process& launcher, Role role, bool seen_to_end) {
+  const Share share = share_of(launcher);
+  if (share == Share::none || share == Share::behind_trap) return;
+  const auto give = [&](const Processes& jobs, Share kind) {
+    for (const Process* job : jobs) assign(*job, job->idle_time == for_ever ? Share::none : kind);
+  };
+  if (role == Role::trap) give(services_behind(tree, launcher), Share::behind_trap);
+  if (!is_looked_through(role)) return;
+
+  assign(launcher, role == Role::wrapper && seen_to_end ? Share::side : Share::none);
+  if (launcher.is_shell()) give(tree.children(launcher), Share::side);
+  give(main_jobs(tree, launcher), share);
+  cut_short_ = cut_short_ || (role == Role::script && is_mid_work(tree, launcher));
 }
 
 void ExitStatus::ended(Pid pid, Ending ending) {

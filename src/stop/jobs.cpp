@@ -66,6 +66,10 @@ bool is_service(const ProcessTree& tree, const Process& job) {
   return tree.job(job).listens || tree.job(job).handles_stop;
 }
 
+bool is_deaf(const ProcessTree& tree, const Process& job) {
+  return job.ignores(SIGTERM) && !tree.job(job).handles_stop;
+}
+
 bool is_mid_work(const ProcessTree& tree, const Process& shell) {
   const auto [job, certain] = foreground_of(tree, shell);
   if (job != nullptr && !is_service(tree, *job) && job->idle_time != for_ever) return true;

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "drainit/core/process_tree.hpp"
+#include "drainit/stop/walk.hpp"
 
 namespace drainit {
 
@@ -24,8 +24,9 @@ public:
 
   void assign(const Process& process, Share share);
   [[nodiscard]] Share share_of(const Process& process) const;
-  /// A script was halted in the middle of its work, whatever its jobs go on to say.
-  void note_cut_short() { cut_short_ = true; }
+  /// A launcher hands its share on to its jobs, but for what only keeps the container up. A wrapper that is
+  /// `seen_to_end` keeps a share of its own.
+  void hand_on(const ProcessTree& tree, const Process& launcher, Role role, bool seen_to_end);
 
   void ended(Pid pid, Ending ending);
   /// Drops those that still run, since they are killed for outstaying the app.
@@ -47,7 +48,7 @@ private:
   [[nodiscard]] int stopped_status() const { return status_of({.signal = SIGTERM}); }
 
   int signal_;
-  bool cut_short_ = false;
+  bool cut_short_ = false;  ///< A script was halted in the middle of its work, whatever its jobs go on to say.
   std::map<Pid, Record> records_;
 };
 

@@ -26,6 +26,9 @@ bool idles_beyond(const Process& job, Duration time);
 /// Whether a job listens or handles SIGTERM. One that does neither is a step: the signal would only cut it short.
 bool is_service(const ProcessTree& tree, const Process& job);
 
+/// Whether a job ignores SIGTERM, so that there is no use in waiting for it.
+bool is_deaf(const ProcessTree& tree, const Process& job);
+
 /// Whether halting a script cuts work short, other than that of its services.
 bool is_mid_work(const ProcessTree& tree, const Process& shell);
 

@@ -111,7 +111,6 @@ private:
 
   void walk_from(const Process& top, bool after_wait);
   void look_through(const Process& launcher, Role role);
-  void share_out(const Process& process, Role role);
   void send(const Process& process, Role role);
   void watch_jobs(const Process& process, Role role);
   void begin_wait(const Process& process, Wait wait);
