@@ -70,7 +70,7 @@ void AppRoutes::worked(int index) {
 }
 
 void AppRoutes::none_worked(int error, std::optional<int> unsafe) {
-  if (ever_worked_ && error != 0 && error != ECONNREFUSED) {
+  if (ever_worked_ && error != ECONNREFUSED) {
     if (std::exchange(warned_of_error_, true)) return;
     log::warning("relay_refused", "relay: refused a client: cannot connect to port {}: {}", port_,
                  error == EADDRNOTAVAIL ? "no source port is free" : std::strerror(error));

@@ -28,6 +28,10 @@ int connect_to(const Fd& socket, const Tcp::endpoint& target) {
   return errno == EALREADY ? EINPROGRESS : errno;
 }
 
+bool under_way(int error) {
+  return error == 0 || error == EINPROGRESS;
+}
+
 int open_towards(Fd& socket, const AppRoutes::Route& route, Port source_port, bool has_bytes) {
   socket = Fd{::socket(route.target.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
   if (!socket) return errno;
@@ -68,34 +72,41 @@ int Dial::start(const AppRoutes::Route& route, Fd& socket, bool has_bytes) {
   return start(route, socket, has_bytes);
 }
 
+/// As `connect_to`, for a socket that has started.
+int Dial::check(const Fd& socket) const {
+  const int error = connect_to(socket, target_);
+  return error == 0 && reset_if_self_connected(socket.get(), target_) ? ECONNREFUSED : error;
+}
+
+/// Opens `app` on the current route, and returns as `connect_to` does.
+int Dial::try_route(Poller& poller, PolledSocket& app, bool has_bytes, Time now) {
+  const auto route = routes_->route(index(), peer_.address(), dialled_.address());
+  if (!route) {
+    if (!unsafe_ && index() != AppRoutes::own_address) unsafe_ = index();
+    return ECONNREFUSED;
+  }
+  app = {.owner = app.owner};
+  target_ = route->target;
+  attempted_ = now;
+  int error = start(*route, app.fd, has_bytes);
+  // Within one host the handshake is usually over by now.
+  if (under_way(error)) error = check(app.fd);
+  app.watches_writes = error == EINPROGRESS;
+  if (under_way(error)) poller.add(app);
+  return error;
+}
+
 Dial::Result Dial::advance(Poller& poller, PolledSocket& app, bool has_bytes, Time now) {
   if (now - began_ >= dial_limit) return Result::failed;
   if (app.fd && now - attempted_ >= redial_time && connect_to(app.fd, target_) == EINPROGRESS) poller.close(app);
 
   for (; tried_ < AppRoutes::count; ++tried_) {
-    const bool fresh = !app.fd;
-    int error = EINPROGRESS;
-    if (fresh) {
-      const auto route = routes_->route(index(), peer_.address(), dialled_.address());
-      if (!route && !unsafe_ && index() != AppRoutes::own_address) unsafe_ = index();
-      if (!route) continue;
-      app = {.owner = app.owner};
-      target_ = route->target;
-      attempted_ = now;
-      error = start(*route, app.fd, has_bytes);
-    }
-    // Within one host the handshake is usually over by the time of this second call.
-    if (error == EINPROGRESS) error = connect_to(app.fd, target_);
-    if (error == 0 && reset_if_self_connected(app.fd.get(), target_)) error = ECONNREFUSED;
-
-    if (error == 0 || error == EINPROGRESS) {
-      app.writable = error == 0;
-      if (fresh) {
-        app.watches_writes = !app.writable;
-        poller.add(app);
-      }
-      if (error == 0) routes_->worked(index());
-      return error == 0 ? Result::connected : Result::pending;
+    const int error = app.fd ? check(app.fd) : try_route(poller, app, has_bytes, now);
+    app.writable = error == 0;
+    if (error == EINPROGRESS) return Result::pending;
+    if (error == 0) {
+      routes_->worked(index());
+      return Result::connected;
     }
     if (tried_ == 0) first_error_ = error;
     poller.close(app);

@@ -199,7 +199,7 @@ TEST_CASE("so does one behind HAProxy's send-proxy-v2, which it also sends to th
   const Scratch scratch;
   const std::string config = nginx(scratch, TestPort(), "proxy_protocol").back();
   const std::string start =
-      "sed -E \"s/(listen 127.0.0.1:)[0-9]+/\\1$PORT/\" $0 >$0$PORT; exec nginx -e stderr -c $0$PORT";
+      R"(sed -E "s/(listen 127.0.0.1:)[0-9]+/\1$PORT/" $0 >$0$PORT; exec nginx -e stderr -c $0$PORT)";
   Rollout rollout({"sh", "-c", start, config}, {}, "send-proxy-v2 check-send-proxy");
   Program posts(hey(rollout.service, {"-m", "POST", "-d", "order"}));
   eventually("the clients have connected", [&] { return descriptor_count(rollout.balancer.pid()) > 25; });

@@ -58,7 +58,7 @@ void play_feed(Dice& dice) {
   std::string body;
   std::vector<std::size_t> safe_ends{0};
   for (int count = 0; count < 8; ++count) {
-    for (std::string event = "id: 1" + eol + ": comment" + eol + "data: 0" + eol + eol; !event.empty();) {
+    for (std::string event = fmt::format("id: 1{0}: comment{0}data: 0{0}{0}", eol); !event.empty();) {
       const std::string data = dice.piece_of(event);
       body += chunk(data);
       if (event.empty() || (event == "\n" && eol == "\r\n")) safe_ends.push_back(body.size());

@@ -187,11 +187,16 @@ struct Exchange {
   std::string body;
 };
 
-/// Plays one conversation in random pieces, with the drain starting at a random step.
-void play_http1(Dice& dice) {
+std::vector<Exchange> random_exchanges(Dice& dice) {
   std::vector<Exchange> exchanges;
   for (std::size_t left = 1 + dice.below(5); left > 0; --left) exchanges.emplace_back(dice, left == 1);
   exchanges.front().request.insert(0, dice.proxy_header());
+  return exchanges;
+}
+
+/// Plays one conversation in random pieces, with the drain starting at a random step.
+void play_http1(Dice& dice) {
+  const std::vector<Exchange> exchanges = random_exchanges(dice);
   std::string requests;
   for (const Exchange& exchange : exchanges) requests += exchange.request;
 

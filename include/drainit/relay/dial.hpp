@@ -19,6 +19,8 @@ public:
   Result advance(Poller& poller, PolledSocket& app, bool has_bytes, Time now);
 
 private:
+  int try_route(Poller& poller, PolledSocket& app, bool has_bytes, Time now);
+  [[nodiscard]] int check(const Fd& socket) const;
   int start(const AppRoutes::Route& route, Fd& socket, bool has_bytes);
   [[nodiscard]] int index() const { return (first_ + tried_) % AppRoutes::count; }
 
