@@ -125,7 +125,7 @@ TEST_CASE("nginx reads the client's address from that header") {
   const TestPort front;
   const TestPort back;
   Program init(drainit_now({"--client-address", "proxy", "--relay", front.text + ":" + back.text}) +
-               nginx(scratch, back, "proxy_protocol", "set_real_ip_from 0.0.0.0/0; real_ip_header proxy_protocol;"));
+               nginx(scratch, back, "proxy_protocol", "set_real_ip_from 192.0.2.1; real_ip_header proxy_protocol;"));
   await_listener(front);
   Connection client(front, host_address(), host_address("198.51.100.7"));
   client.send(request_for("/client"));
