@@ -16,13 +16,6 @@
 namespace drainit {
 namespace {
 
-bool is_localhost(const inet_diag_msg& socket) {
-  const auto& address = socket.id.idiag_src;
-  if (socket.idiag_family == AF_INET) return address[0] == htonl(INADDR_LOOPBACK);
-  const auto* v6 = reinterpret_cast<const in6_addr*>(&address);
-  return IN6_IS_ADDR_LOOPBACK(v6) || (IN6_IS_ADDR_V4MAPPED(v6) && address[3] == htonl(INADDR_LOOPBACK));
-}
-
 /// Adds the listeners of one address family. Returns false if the kernel refuses.
 bool ask_sock_diag(const Fd& netlink, std::uint8_t family, ListeningSockets& sockets) {
   const struct {
@@ -41,7 +34,7 @@ bool ask_sock_diag(const Fd& netlink, std::uint8_t family, ListeningSockets& soc
       if (header->nlmsg_type == NLMSG_DONE) return *reinterpret_cast<const int*>(body) == 0;
       if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY) return false;
       const auto* socket = reinterpret_cast<const inet_diag_msg*>(body);
-      sockets.push_back({ntohs(socket->id.idiag_sport), socket->idiag_inode, is_localhost(*socket)});
+      sockets.push_back({ntohs(socket->id.idiag_sport), socket->idiag_inode});
       at += NLMSG_ALIGN(header->nlmsg_len);
     }
   }
@@ -56,7 +49,7 @@ std::optional<ListeningSockets> listening_sockets() {
     if (ask_sock_diag(netlink, AF_INET, sockets) && ask_sock_diag(netlink, AF_INET6, sockets)) return sockets;
   }
   const bool readable = proc::for_each_tcp_socket(proc::Sockets::listening, [&](const TcpSocket& socket) {
-    sockets.push_back({socket.local_port, socket.inode, socket.loopback});
+    sockets.push_back({socket.local_port, socket.inode});
   });
   return readable ? std::optional(std::move(sockets)) : std::nullopt;
 }

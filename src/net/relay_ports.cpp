@@ -71,10 +71,7 @@ void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
     log_relay_off(scanner_->settings(), fmt::format("the app listens on port {} itself, though it was given {} in PORT",
                                                     relay.listen.port, relay.app_port));
   } else if (find_port(sockets, relay.app_port) != nullptr) {
-    const bool exposed = std::any_of(sockets.begin(), sockets.end(), [&](const ListeningSocket& socket) {
-      return socket.port == relay.app_port && !socket.on_localhost;
-    });
-    open(entry, !exposed && relay.chosen && scanner_->settings().relay_is_auto);
+    open(entry);
   }
 }
 
@@ -89,18 +86,14 @@ bool RelayPorts::app_took_port(Entry& entry, const ListeningSockets& sockets) {
 
 void RelayPorts::app_listens_on(Port port) {
   for (Entry& entry : entries_) {
-    if (!kernel_tells_ && entry.state == State::waiting && entry.relay->app_port == port) open(entry, false);
+    if (!kernel_tells_ && entry.state == State::waiting && entry.relay->app_port == port) open(entry);
   }
 }
 
-void RelayPorts::open(Entry& entry, bool on_localhost) try {
+void RelayPorts::open(Entry& entry) try {
   const RelaySpec& relay = *entry.relay;
-  const auto listen_on = [&](const std::string& host) {
-    opened_.push_back({open_port({host, relay.listen.port}, "--relay"), relay.app_port});
-  };
   entry.reservation = {};
-  listen_on(on_localhost ? "127.0.0.1" : relay.listen.host);
-  if (on_localhost) attempt([&] { listen_on("::1"); });  // There may be no IPv6.
+  opened_.push_back({open_port(relay.listen, "--relay"), relay.app_port});
   entry.state = State::done;
   entry.problem.clear();
 } catch (const std::system_error& error) {

@@ -41,6 +41,7 @@ std::optional<AppRoutes::Route> AppRoutes::route(int index, const IpAddress& pee
     if (dialled.is_loopback() && (!peer.is_loopback() || dialled == loopback(dialled.is_v6()))) return std::nullopt;
     return Route{{dialled, port_}, sidecar};
   }
+  if (!exposes_loopback_ && !dialled.is_loopback()) return std::nullopt;
   const bool v6 = index == ipv6_loopback;
   const Tcp::endpoint target(loopback(v6), port_);
   if (trusted) return Route{target, std::nullopt};
@@ -74,6 +75,11 @@ void AppRoutes::none_worked(int error, std::optional<int> unsafe) {
     if (std::exchange(warned_of_error_, true)) return;
     log::warning("relay_refused", "relay: refused a client: cannot connect to port {}: {}", port_,
                  error == EADDRNOTAVAIL ? "no source port is free" : std::strerror(error));
+  } else if (unsafe && !exposes_loopback_) {
+    if (preferred_ == own_address || std::exchange(warned_of_family_, true)) return;
+    log::warning("relay_refused",
+                 "relay: refused a client: the app does not listen on the address that it dialled. --relay auto "
+                 "does not expose an app on localhost; --relay PORT does");
   } else if (unsafe && (!ever_worked_ || unsafe == preferred_) && !std::exchange(warned_of_family_, true)) {
     log::warning("relay_refused",
                  "relay: refused a client: port {0} is not open, or only on {1} loopback. This host has no other {1} "

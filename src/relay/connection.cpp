@@ -98,7 +98,7 @@ void RelayConnection::tick_conversation() {
 void RelayConnection::abandon() noexcept {
   handle([&] {
     end_from_app(true);
-    close(ending_ == Ending::disguised || downstream_.queued() > 0 ? Closing::with_reset : Closing::gently);
+    close(delivery_ == Delivery::disguised || downstream_.queued() > 0 ? Closing::with_reset : Closing::gently);
   });
 }
 
@@ -110,8 +110,15 @@ void RelayConnection::dial() {
     dial_.reset();
     buffer_sizer_.connected(app_.fd.get(), step.now);
   } else if (result == Dial::Result::failed || step.drain.stage() == Stage::finishing) {
+    // During a drain a client that has yet to ask lingers instead, so that its request is counted if there is one.
+    if (!step.drain.began() || !conversation_.idle()) {
+      end_from_app(true);
+      return close(Closing::with_reset);
+    }
+    shared_->poller.close(app_);
+    app_.fail(ECONNREFUSED);
     end_from_app(true);
-    close(Closing::with_reset);
+    state_ = State::open;
   } else {
     shared_->request_tick();
   }
@@ -204,7 +211,7 @@ void RelayConnection::carry_out() {
   if (counts) {
     traffic.served += std::ssize(step.answers);
     traffic.losses += step.losses;
-    if (step.dismissed) traffic.arrivals.dismissed(step.now);
+    if (step.dismissed) ++traffic.arrivals.away;
   }
   upstream_.write(step.to_app.bytes(), step.ends_app);
   downstream_.write(step.to_client.bytes(), step.ends_client);
@@ -215,18 +222,14 @@ void RelayConnection::end_from_app(bool abrupt) {
   if (downstream_.ended()) return;
   Step& step = shared_->step;
   conversation_.app_ended(abrupt, step);
-  Losses& losses = step.losses;
-  if (state_ == State::dialling && losses.requests() + losses.connections() == 0) losses.unanswered = 1;
-  if (app_.cut_short && losses.requests() + losses.connections() > 0) ending_ = Ending::broken;
-  if ((app_.cut_short || !app_.hung_up) && conversation_.close_means_complete()) ending_ = Ending::disguised;
-
-  // A client that has closed its side has usually given up, but may be waiting. A probe tells which.
-  const bool may_be_waiting = client_.hung_up && losses.unanswered > 0 && step.drain.stage() >= Stage::stopping;
-  if (may_be_waiting && step.drain.began()) {
-    cut_if_listening_ = losses.unanswered;
-    downstream_.probe();
-  }
-  if (client_.hung_up) losses = {};
+  const AppEnd::Cause cause = app_.cut_short ? AppEnd::Cause::reset
+                              : app_.hung_up ? AppEnd::Cause::close
+                                             : AppEnd::Cause::given_up;
+  const Verdict verdict = judge({cause, step.losses, conversation_.close_means_complete(), client_.hung_up});
+  delivery_ = verdict.delivery;
+  step.losses = verdict.losses;
+  cut_if_listening_ = step.drain.began() ? verdict.cut_if_listening : 0;
+  if (cut_if_listening_ > 0) downstream_.probe();
   carry_out();
   downstream_.end();
 }
@@ -236,6 +239,7 @@ void RelayConnection::wind_up() {
   if (state_ == State::open && downstream_.ended()) {
     state_ = State::flushing;
     active_ = shared_->step.now;
+    shared_->request_tick();
   }
   if (state_ == State::flushing && downstream_.queued() == 0) state_ = State::lingering;
 
@@ -248,13 +252,12 @@ void RelayConnection::wind_up() {
   if (state_ == State::open) return;
 
   if (state_ == State::lingering) {
-    const bool disguised = ending_ == Ending::disguised;
+    const bool disguised = delivery_ == Delivery::disguised;
     if (!disguised) downstream_.shut_if_due();
     if ((disguised || (all_sent && upstream_.exhausted())) && downstream_.acknowledged() == downstream_.written()) {
       return close(disguised ? Closing::with_reset : Closing::gently);
     }
   }
-  shared_->request_tick();
 }
 
 /// Gives up on a client that neither reads nor closes.
@@ -266,12 +269,16 @@ void RelayConnection::wait_out() {
   const Duration silence = step.now - active_;
 
   if (acknowledged == downstream_.written()) {
-    if (silence >= (finishing ? last_linger_time : app_.failed ? 2 * short_patience : linger_time)) {
-      close(Closing::gently);
-    }
+    // An idle client that the app has timed out has nothing more to say. In a drain its next request would be counted.
+    const bool brief = app_.failed || (conversation_.idle() && !step.drain.began());
+    const Duration patience = finishing ? last_linger_time : brief ? 2 * short_patience : linger_time;
+    if (silence >= patience) return close(Closing::gently);
+    // Connections whose time is up within one second of each other share a tick.
+    shared_->ticker.set_no_later_than(std::max(active_ + patience, step.now + 1s));
   } else {
-    const bool useless = ending_ != Ending::whole || (finishing && acknowledged >= owed_);
-    if (silence >= (useless ? short_patience : reading_patience)) close(Closing::with_reset);
+    const bool useless = delivery_ != Delivery::whole || (finishing && acknowledged >= owed_);
+    if (silence >= (useless ? short_patience : reading_patience)) return close(Closing::with_reset);
+    shared_->request_tick();
   }
 }
 

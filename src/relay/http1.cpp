@@ -12,7 +12,8 @@ using PieceKind = Framer::Piece::Kind;
 
 void Http1::from_client(std::string_view& bytes, Step& step) {
   const std::string_view all = bytes;
-  while (state_ != State::requests_lost && (!closing() || requests_.in_message())) {
+  heard_ = step.now;
+  while (state_ == State::open || uploading()) {
     const PieceKind kind = requests_.next(bytes).kind;
     if (kind == PieceKind::none) break;
     if (kind == PieceKind::head) on_request_head(step.now);
@@ -20,14 +21,17 @@ void Http1::from_client(std::string_view& bytes, Step& step) {
   }
   if (state_ == State::requests_lost) bytes = {};
   step.to_app.append(all.substr(0, all.size() - bytes.size()));
-
-  // What is left came after the close. It can get no response, so the app must not act on it.
-  if (state_ == State::dropped && bytes.find_first_not_of("\r\n") != std::string_view::npos) {
-    ++step.losses.late;
-    state_ = State::announced;
-  }
-  bytes = {};
+  if (!bytes.empty()) count_refused(std::exchange(bytes, {}), step);
   close_if_done(step);
+}
+
+/// What comes after the close can get no response, so the app must not act on it.
+void Http1::count_refused(std::string_view bytes, Step& step) {
+  state_ = State::refusing;
+  for (PieceKind kind = PieceKind::end; kind != PieceKind::none && kind != PieceKind::error;) {
+    kind = requests_.next(bytes).kind;
+    if (kind == PieceKind::head) ++step.losses.late;
+  }
 }
 
 void Http1::on_request_head(Time now) {
@@ -44,6 +48,7 @@ void Http1::on_request_head(Time now) {
 
 void Http1::lose_requests(Step& step) {
   requests_.give_up();
+  if (state_ == State::refusing) return;
   state_ = State::requests_lost;
   if (pending_.empty()) step.successor = std::make_unique<Tunnel>(step.now, Side::client);
 }
@@ -85,7 +90,7 @@ void Http1::on_response_head(std::string_view text, Step& step) {
   const bool last = step.drain.stage() != Stage::serving && state_ == State::open && response.status / 100 != 1 &&
                     response.body != Head::Body::ambiguous && pending_.size() == 1 && !requests_.in_head();
   if (last) {
-    state_ = State::announced;
+    state_ = State::closing;
     step.dismissed = requests_.head().keep_alive;
     step.to_client.append(with_connection_close(text));
   } else {
@@ -121,10 +126,11 @@ void Http1::on_response_end(Step& step) {
   }
 }
 
-/// A long response that began before the drain could not say `Connection: close`. Its client may ask for another, which
-/// the limit would cut, so the connection ends with the last byte of this one.
+/// A streamed answer that began before the drain could not say `Connection: close`. Its client may ask for another,
+/// which the limit would cut, so the connection ends with the last byte of this one.
 void Http1::close_if_no_time_for_more(Step& step) {
-  if (!idle() || !step.drain.began() || step.drain.stage() >= Stage::stopping) return;
+  if (!idle() || !responses_.head().event_stream || !step.drain.began() || step.drain.stage() >= Stage::stopping)
+    return;
   if (step.drain.schedule().drain_limit - step.now > step.now - asked_ + 2 * relay_quiet_time) return;
   // Most clients look for a close before they reuse a connection. Node's agent, which names keep-alive, notices only
   // what comes in the same read. This is the customary notice that a server has stopped waiting for a request.
@@ -132,7 +138,7 @@ void Http1::close_if_no_time_for_more(Step& step) {
     step.to_client.append("HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
   }
   step.dismissed = true;
-  state_ = State::dropped;
+  state_ = State::closing;
 }
 
 void Http1::end_feed_if_due(Step& step) {
@@ -145,7 +151,7 @@ void Http1::end_feed_if_due(Step& step) {
   } else if (!responses_.ends_at_close()) {
     return;
   }
-  if (state_ == State::open) state_ = State::dropped;
+  if (state_ == State::open) state_ = State::closing;
   step.dismissed = true;
   on_response_end(step);
 }
@@ -163,16 +169,14 @@ void Http1::app_ended(bool abrupt, Step& step) {
   step.losses.unanswered += static_cast<int>(pending_.size()) + (requests_.in_head() && uploading() ? 1 : 0);
   pending_.clear();
   feed_.reset();
-  if (state_ == State::open && step.drain.began()) {
-    state_ = responses_.head().keep_alive || responses_.head().status == 0 ? State::dropped : State::announced;
-  }
+  if (state_ == State::open && step.drain.began()) state_ = State::closing;
 }
 
 void Http1::tick(Step& step) {
   // A client that is still receiving a response cannot be idle, and may be about to send its next request.
   if (step.backlog) active_ = step.now;
   end_feed_if_due(step);
-  if (idle() && step.drain.due(active_, relay_quiet_time, step.now)) state_ = State::dropped;
+  if (idle() && step.drain.due(active_, relay_quiet_time, step.now)) state_ = State::closing;
   close_if_done(step);
 }
 
@@ -180,8 +184,10 @@ bool Http1::idle() const {
   return state_ == State::open && pending_.empty() && !requests_.in_message();
 }
 
-Work Http1::work(const Drain& /*drain*/, Time /*now*/) const {
-  if (pending_.empty()) return {uploading() ? Work::Kind::request : Work::Kind::none};
+Work Http1::work(const Drain& /*drain*/, Time now) const {
+  // A client that has been answered early, as after `Expect: 100-continue`, may never send the rest.
+  const bool asking = uploading() && (requests_.in_head() || now < heard_ + Tunnel::moving_time);
+  if (pending_.empty()) return {asking ? Work::Kind::request : Work::Kind::none};
   if (responses_.in_body() && responses_.head().event_stream) return {Work::Kind::event_stream};
   return {Work::Kind::request, pending_.size()};
 }

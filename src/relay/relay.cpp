@@ -20,6 +20,7 @@ void for_each_connection(RelayState& state, void (RelayConnection::*action)()) {
 
 Relay::Relay(Loop& loop, const Settings& settings, std::size_t most_connections)
     : loop_(&loop),
+      settings_(&settings),
       state_(std::make_unique<RelayState>(loop, settings,
                                           [this] {
                                             tick();
@@ -33,7 +34,11 @@ void Relay::serve(BoundPort port, Port app_port) {
   // Accepted sockets inherit this. The app's own keep-alive reaches no further than the relay.
   detect_dead_peer(port.fd.get());
   BufferSizer::prepare_listener(port.fd.get());
-  AppRoutes& routes = routes_.emplace_back(app_port);
+  const auto is_auto = [&](const RelaySpec& relay) {
+    return relay.app_port == app_port && relay.chosen && settings_->relay_is_auto;
+  };
+  const bool exposes_loopback = std::none_of(settings_->relays.begin(), settings_->relays.end(), is_auto);
+  AppRoutes& routes = routes_.emplace_back(app_port, exposes_loopback);
   listeners_.emplace_back(*loop_, std::move(port), [this, &routes](Fd client, const Tcp::endpoint& peer) {
     accept(std::move(client), peer, routes);
   });
@@ -50,7 +55,7 @@ void Relay::accept(Fd client, const Tcp::endpoint& peer, AppRoutes& routes) {
     return place->start(place);
   }
   reset_on_close(client.get());
-  if (draining) ++state.traffic.losses.late;
+  if (draining) ++state.traffic.losses.refused;
   if (!std::exchange(warned_full_, true)) {
     log::warning("relay_full", "relay: refusing connections beyond {}; each takes two of `ulimit -Hn` descriptors",
                  most_connections_);
@@ -96,7 +101,6 @@ void Relay::explain_hold() {
 
 void Relay::stop_listening() {
   for (Listener& listener : listeners_) listener.close();
-  state_->traffic.arrivals.port_closed(Clock::now());
 }
 
 void Relay::close() {

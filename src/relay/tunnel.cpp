@@ -13,6 +13,17 @@ constexpr std::uint64_t data_record = 23;
 constexpr std::uint64_t encrypted_alert_size = 19;  // Two bytes, the real type and a 16-byte tag.
 constexpr std::uint64_t largest_ticket = 512;
 
+// What encryption adds to a record with AES-GCM.
+constexpr std::uint64_t overhead_1_2 = 24;
+constexpr std::uint64_t overhead_1_3 = 17;
+constexpr std::uint64_t largest_settings = 64;
+
+/// Whether so many bytes are likely to be a WebSocket's ping or pong, or HTTP/2's acknowledgement of SETTINGS (9),
+/// WINDOW_UPDATE (13) or PING (17), alone or with that acknowledgement. Those neither ask nor answer.
+bool is_housekeeping(std::uint64_t size) {
+  return size <= 9 || size == 13 || size == 17 || size == 22 || size == 26;
+}
+
 std::uint64_t record_size(std::string_view header) {
   return read_big_endian(header.substr(3));
 }
@@ -39,7 +50,11 @@ void Tunnel::observe(Side from, std::string_view /*bytes*/, Time now) {
 }
 
 void Tunnel::app_ended(bool abrupt, Step& step) {
-  if (spoke_last_ == Side::client || (abrupt && step.now < moved_ + moving_time)) ++step.losses.tunnels;
+  if (spoke_last_ == Side::client || (abrupt && step.now < moved_ + moving_time)) {
+    ++step.losses.tunnels;
+  } else if (abrupt && moved_ != long_ago) {
+    ++step.losses.idle_tunnels;
+  }
 }
 
 void Tunnel::tick(Step& step) {
@@ -66,27 +81,34 @@ void TlsTunnel::observe(Side from, std::string_view bytes, Time now) {
       // An alert ends the session on purpose. Only a client that still awaits an answer can lose by it.
       moved_ = long_ago;
       if (from == Side::client) spoke_last_ = Side::app;
-    } else if (type == data_record && !is_handshake(from, size)) {
+    } else if (type == data_record && is_turn(from, size)) {
       spoke_last_ = from;
     }
   }
 }
 
-/// Judges a record of application data. To take an answer for a ticket costs only time.
-bool TlsTunnel::is_handshake(Side from, std::uint64_t size) {
-  switch (handshake_) {
-    case Handshake::in_clear: handshake_ = from == Side::app ? Handshake::encrypted : Handshake::over; break;
-    case Handshake::encrypted:
-      if (from == Side::client) handshake_ = Handshake::tickets;  // This is its Finished.
-      break;
-    case Handshake::tickets:
-      if (from == Side::client) return false;
-      if (ticket_size_ == 0 && size <= largest_ticket) ticket_size_ = size;
-      if (size != ticket_size_) handshake_ = Handshake::over;
-      break;
-    case Handshake::over: break;
+/// Judges a record of application data. To miss an answer costs only time.
+bool TlsTunnel::is_turn(Side from, std::uint64_t size) {
+  if (session_ == Session::clear_handshake) {
+    version_1_3_ = from == Side::app;
+    session_ = version_1_3_ ? Session::encrypted_handshake : Session::opening;
   }
-  return handshake_ != Handshake::over;
+  if (session_ == Session::encrypted_handshake) {
+    if (from == Side::client) session_ = Session::opening;  // This is its Finished.
+    return false;
+  }
+  const std::uint64_t plain_size = size - std::min(size, version_1_3_ ? overhead_1_3 : overhead_1_2);
+  if (session_ == Session::opening && from == Side::app) {
+    if (is_housekeeping(plain_size) || (plain_size <= largest_settings && !settings_seen_)) {
+      settings_seen_ = true;
+      return false;
+    }
+    if (version_1_3_ && ticket_size_ == 0 && plain_size > largest_settings && size <= largest_ticket)
+      ticket_size_ = size;
+    if (size == ticket_size_) return false;
+    session_ = Session::answered;
+  }
+  return !is_housekeeping(plain_size);
 }
 
 }  // namespace drainit

@@ -18,7 +18,7 @@ TEST_CASE("a request that never ends holds the drain only halfway to the deadlin
   CHECK(Clock::now() - stopped >= 1s);
   CHECK(relay.counts() == Counts{.cut = 1});
   CHECK_CONTAINS(relay.init.output(), "0 requests served in the drain, 1 cut");
-  CHECK_CONTAINS(relay.init.output(), "the drain's limit of 1s: raise --deadline");
+  CHECK_CONTAINS(relay.init.output(), "the drain's limit of 1s: if it has an end, raise --deadline");
 }
 
 TEST_CASE("a response that its client has not received by the deadline is cut, not served") {

@@ -141,10 +141,14 @@ TEST_CASE("open connections do not wake an idle relay") {
   Pair http(relay);
   http.up(get_request);
   http.down(ok_response);
+  Pair timed_out(relay);
+  timed_out.app.close();
   Pair stalled(relay);
   stalled.app.flood();
+  const Time began = Clock::now();
   const auto wakeups = [&] { return status_number(relay.init.pid(), "voluntary_ctxt_switches:"); };
   eventually("it sleeps through a second", [&] {
+    REQUIRE(Clock::now() - began < 25s);  // The relay waits 30 s for a client that may have more to say.
     const long before = wakeups();
     run({"sleep", "1"});
     return wakeups() == before;

@@ -1,6 +1,5 @@
 // Which ports the relay takes, when they accept, and what the app finds in PORT.
-#include "support/check.hpp"
-#include "support/listeners.hpp"
+#include "support/relayed.hpp"
 
 namespace drainit::test {
 namespace {
@@ -99,8 +98,7 @@ TEST_CASE("auto does not expose an app that listens only on localhost, though a 
     await_status(app.probes, "/readyz", 200);
     CHECK(get(front, "/", "127.0.0.1").status == 200);
     CHECK(get(front, "/", "::1").status == 200);
-    // Only a socket on every address takes connections to this one.
-    return Connection(front, "127.0.0.2").connected();
+    return get(front, "/", host_address()).status == 200;
   };
   for (const char* host : {"127.0.0.1", "::1", "::ffff:127.0.0.1"}) CHECK_FALSE(reachable_from_outside(host, false));
   for (const char* host : {"0.0.0.0", "::"}) CHECK(reachable_from_outside(host, false));

@@ -21,11 +21,11 @@ TEST_CASE("bytes pass unchanged until the drain, and then the connection is clos
   pair.app.send(ok_response);
   CHECK(pair.client.read_to_end() == closing_response);
   CHECK_FALSE(pair.client.was_reset());
-  // A request that crossed that response is one that the client will repeat elsewhere.
+  // A request that crossed that response gets none, so the app must not act on it.
   pair.client.send(get_request);
   CHECK(pair.app.read_to_end().empty());
   relay.end_app();
-  CHECK(relay.counts() == Counts{.served = 1});
+  CHECK(relay.counts() == Counts{.served = 1, .cut = 1});
 }
 
 TEST_CASE("a half-close passes in each direction") {

@@ -4,6 +4,7 @@
 
 #include <ostream>
 
+#include "drainit/relay/app_end.hpp"
 #include "drainit/relay/drain.hpp"
 #include "drainit/relay/receipts.hpp"
 
@@ -17,10 +18,11 @@ Account account_at_defaults(const Traffic& traffic) {
 TEST_CASE("each kind of loss says what to change") {
   for (const auto& [traffic, text] : std::vector<std::pair<Traffic, std::string>>{
            {{.losses = {.unanswered = 2}, .held_at_limit = true},
-            "2 cut, no new connection; work outlasted the drain's limit of 15s: raise --deadline"},
+            "2 cut, no new connection; work outlasted the drain's limit of 15s: if it has an end, raise --deadline"},
            {{.losses = {.tunnels = 1}}, "0 cut, 1 connection broken off, no new connection; the app dropped work"},
            {{.losses = {.undelivered = 1}}, "1 cut, no new connection; clients read too slowly: raise --deadline"},
-           {{.losses = {.late = 1}}, "1 cut, no new connection; requests met a closed connection: raise --drain-delay"},
+           {{.losses = {.late = 1}}, "1 cut, no new connection; requests met a closing connection"},
+           {{.losses = {.refused = 1}}, "1 cut, no new connection; the relay was full"},
            {{.losses = {.websockets = 3}}, "0 cut, 3 connections broken off, no new connection; the app left WebS"}}) {
     const Account account = account_at_defaults(traffic);
     CHECK_MESSAGE(account.text.starts_with("relay: 0 requests served in the drain, " + text), account.text);
@@ -30,20 +32,38 @@ TEST_CASE("each kind of loss says what to change") {
 }
 
 TEST_CASE("a longer delay is advised only where it would help") {
-  const auto advises = [](Duration last, Duration closed, bool dismissed) {
+  const auto advises = [](Duration last, bool dismissed) {
     Traffic traffic;
     for (Time now; now <= Time(last); now += 100ms) {
       traffic.arrivals.arrived(now);
-      if (dismissed) traffic.arrivals.dismissed(now + 1ms);
+      if (dismissed) ++traffic.arrivals.away;
     }
-    traffic.arrivals.port_closed(Time(closed));
     return account_at_defaults(traffic).text.ends_with("raise --drain-delay");
   };
-  CHECK_FALSE(advises(3900ms, 5s, false));
-  CHECK(advises(4s, 5s, false));
-  CHECK(advises(14s, 14s, false));
-  CHECK(advises(4500ms, 5s, true));  // They stopped coming back, so routing did change.
-  CHECK_FALSE(advises(14s, 14s, true));
+  CHECK_FALSE(advises(3900ms, false));
+  CHECK(advises(4s, false));
+  CHECK(advises(14s, false));
+  CHECK_FALSE(advises(4500ms, true));
+  CHECK_FALSE(advises(14s, true));
+}
+
+TEST_CASE("the app's end decides how the client's connection ends, and what is cut") {
+  using enum AppEnd::Cause;
+  const Losses one{.unanswered = 1};
+  for (const auto& [end, delivery, cut, cut_if_listening] : std::vector<std::tuple<AppEnd, Delivery, int, int>>{
+           {{close}, Delivery::whole, 0, 0},
+           {{reset}, Delivery::whole, 0, 0},
+           {{close, one}, Delivery::whole, 1, 0},
+           {{reset, one}, Delivery::broken, 1, 0},
+           {{.cause = close, .close_means_complete = true}, Delivery::whole, 0, 0},
+           {{.cause = reset, .unfinished = one, .close_means_complete = true}, Delivery::disguised, 1, 0},
+           {{.cause = given_up, .unfinished = one, .close_means_complete = true}, Delivery::disguised, 1, 0},
+           {{.cause = close, .unfinished = one, .client_hung_up = true}, Delivery::whole, 0, 1}}) {
+    const Verdict verdict = judge(end);
+    CHECK(verdict.delivery == delivery);
+    CHECK(verdict.losses.requests() == cut);
+    CHECK(verdict.cut_if_listening == cut_if_listening);
+  }
 }
 
 TEST_CASE("a close is put down to drainit's signal if the app died at once, or at the deadline") {

@@ -54,7 +54,15 @@ TEST_CASE("an upload goes on after an early last response, but the next request 
   CHECK(talk.up("dy" + std::string(get_request)) == "dy");
   CHECK(talk.app_closed);
   CHECK_FALSE(talk.holds());
-  CHECK(talk.losses.requests() == 0);
+  CHECK(talk.losses.late == 1);
+}
+
+TEST_CASE("an upload that stops after an early response does not hold the drain") {
+  Talk talk;
+  talk.up("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n");
+  talk.down(no_content);
+  talk.wait(1s);
+  CHECK_FALSE(talk.holds());
 }
 
 TEST_CASE("a head that the app breaks off is still passed on") {
@@ -111,7 +119,7 @@ TEST_CASE("a connection is not idle during the delay, or while its response is o
   CHECK_FALSE(talk.client_closed);
 }
 
-TEST_CASE("a connection ends with a long response if there is no time for another like it") {
+TEST_CASE("a connection ends with a streamed answer if there is no time for another like it") {
   for (const auto& [length, field, closes, notice] :
        {std::tuple{7s, "", false, false}, {8s, "", true, false}, {8s, "Connection: keep-alive\r\n", true, true}}) {
     Talk talk;
@@ -232,7 +240,7 @@ void play_http1(Dice& dice) {
   }
   REQUIRE(talk.app_got == requests.substr(0, asked));
   REQUIRE(talk.answers == answers);
-  REQUIRE(talk.losses.requests() == 0);
+  REQUIRE(talk.losses.unanswered == 0);
   REQUIRE_FALSE(talk.holds());
 }
 

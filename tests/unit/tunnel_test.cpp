@@ -30,6 +30,7 @@ TEST_CASE("a tunnel is broken off if the app leaves a question open, or is kille
     talk.wait(silence);
     talk.app_ends(abrupt);
     CHECK(talk.losses.tunnels == broken);
+    CHECK(talk.losses.idle_tunnels == (abrupt ? 1 - broken : 0));
   }
 }
 
@@ -49,7 +50,11 @@ TEST_CASE("the handshake, tickets and alerts of TLS are neither questions nor an
     CHECK_FALSE(holds_after(Side::client, tls_record(20, 1) + tls_record(version_1_3 ? 23 : 22, 69)));
     CHECK(holds_after(Side::client, data));
     if (version_1_3) CHECK(holds_after(Side::app, ticket + ticket));
+    const std::size_t overhead = version_1_3 ? 17 : 24;
+    const std::string acknowledgement = tls_record(23, overhead + 9);
+    CHECK(holds_after(Side::app, tls_record(23, overhead + 40) + acknowledgement));
     CHECK_FALSE(holds_after(Side::app, data));
+    CHECK_FALSE(holds_after(Side::client, acknowledgement));
     CHECK(holds_after(Side::client, data));
     CHECK_FALSE(holds_after(Side::app, ticket));
     talk.down(tls_record(version_1_3 ? 23 : 21, 19));

@@ -11,7 +11,6 @@ namespace drainit {
 struct ListeningSocket {
   Port port = 0;
   std::uint64_t inode = 0;
-  bool on_localhost = false;  ///< Bound to 127.0.0.1 or ::1.
 };
 
 using ListeningSockets = std::vector<ListeningSocket>;

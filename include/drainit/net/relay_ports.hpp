@@ -17,8 +17,7 @@ namespace drainit {
 ///
 /// It looks for the app at the pace of `look_interval`, and whenever readiness is judged. Until then, the port of
 /// `--relay 8080:3000` is reserved. That of `--relay auto` or `--relay 8080` is left free, and if the app takes it,
-/// that relay is off. Nobody asked `--relay auto` to expose an app that listens only on localhost, so it
-/// then does the same.
+/// that relay is off.
 class RelayPorts {
 public:
   struct Opened {
@@ -59,7 +58,7 @@ private:
   [[nodiscard]] bool any_is(State state) const;
   void look_for_app(Entry& entry, const ListeningSockets& sockets);
   bool app_took_port(Entry& entry, const ListeningSockets& sockets);
-  void open(Entry& entry, bool on_localhost);
+  void open(Entry& entry);
 
   const ProcessScanner* scanner_;
   std::list<Entry> entries_;

@@ -9,40 +9,30 @@
 
 namespace drainit {
 
-/// Work that was cut through no act of its client, by cause. The first three count requests, the others connections.
+/// Work that was cut through no act of its client, by cause.
 struct Losses {
-  int unanswered = 0;   ///< The app did not finish the response.
+  int unanswered = 0;   ///< Requests whose response the app did not finish.
   int undelivered = 0;  ///< The app did, but the client had not received all of it in time.
-  int late = 0;         ///< The request met a connection that had just been closed, or the relay was full.
+  int late = 0;         ///< Requests that met a connection which was being closed.
+  int refused = 0;      ///< Clients that found the relay full, at one request each.
   int tunnels = 0;
   int websockets = 0;
+  int idle_tunnels = 0;  ///< These ended with the app, but are not known to have lost anything.
 
-  [[nodiscard]] int requests() const { return unanswered + undelivered + late; }
+  [[nodiscard]] int requests() const { return unanswered + undelivered + late + refused; }
   [[nodiscard]] int connections() const { return tunnels + websockets; }
+  [[nodiscard]] bool any() const { return requests() + connections() > 0; }
   Losses& operator+=(const Losses& more);
 };
 
 /// When new connections came during the drain, which shows how long this instance was still being routed to.
-class Arrivals {
-public:
-  /// A client that meant to keep its connection has been told to go.
-  void dismissed(Time now);
+struct Arrivals {
   void arrived(Time now);
-  void port_closed(Time now) { closed_ = std::min(closed_, now); }
 
-  /// `never` if there was none.
-  [[nodiscard]] Time last() const { return last_; }
-  /// Whether the last to come were dismissed clients that went on returning until the port closed. Nothing routes
-  /// such clients elsewhere, so they would outlast any delay.
-  [[nodiscard]] bool only_returning() const;
-
-private:
-  long long away_ = 0;  ///< Dismissed, and not back yet.
-  Time last_dismissal_{};
-  Duration longest_absence_{};
-  Time last_ = never;
-  Time closed_ = never;
-  bool last_returned_ = false;
+  long long away = 0;  ///< Clients that meant to keep their connection, were told to go, and are not back yet.
+  Time last = never;
+  /// The last that cannot have been one of those. They come back whatever the delay, if nothing routes them elsewhere.
+  Time last_newcomer = never;
 };
 
 /// What the relay saw from the moment that the drain began.

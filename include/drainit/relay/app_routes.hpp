@@ -24,7 +24,9 @@ public:
     std::optional<IpAddress> source;
   };
 
-  explicit AppRoutes(Port port) : port_(port) {}
+  /// Without `exposes_loopback`, a client that dialled another address reaches the app only on that address, just as
+  /// it would with no relay.
+  AppRoutes(Port port, bool exposes_loopback) : port_(port), exposes_loopback_(exposes_loopback) {}
 
   /// The route numbered `index`, if it is safe for a client at `peer` that has connected to `dialled`.
   std::optional<Route> route(int index, const IpAddress& peer, const IpAddress& dialled);
@@ -47,6 +49,7 @@ private:
   std::optional<IpAddress> host_address(bool v6);
 
   Port port_;
+  bool exposes_loopback_;
   Port source_port_ = 0;
   int preferred_ = 0;
   std::array<std::optional<IpAddress>, 2> host_addresses_;

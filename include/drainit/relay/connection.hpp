@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 
+#include "drainit/relay/app_end.hpp"
 #include "drainit/relay/buffer_sizer.hpp"
 #include "drainit/relay/conversation.hpp"
 #include "drainit/relay/dial.hpp"
@@ -39,13 +40,6 @@ private:
     flushing,   ///< The client's last bytes are in the queue.
     lingering,  ///< They are in the kernel. To close now could reset the connection and destroy them.
     closed,
-  };
-
-  /// How the client's bytes came to an end.
-  enum class Ending : std::uint8_t {
-    whole,
-    broken,     ///< The app failed with work unfinished, and the client can tell.
-    disguised,  ///< The same, but a clean close would pass for the end of the response, so it gets a reset.
   };
 
   enum class Closing { gently, with_reset };
@@ -88,7 +82,7 @@ private:
   std::uint64_t owed_ = 0;          ///< Any bytes for the client beyond these are the relay's own farewell.
   int cut_if_listening_ = 0;        ///< Unanswered requests of a client that may or may not have given up.
   State state_ = State::dialling;
-  Ending ending_ = Ending::whole;
+  Delivery delivery_ = Delivery::whole;
 
   // Its part in the totals of RelayState.
   std::size_t queued_ = 0;

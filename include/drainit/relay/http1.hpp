@@ -21,7 +21,7 @@ public:
   /// A feed that has been silent for this long is not a finite answer in progress.
   static constexpr Duration feed_silence = 2s;
 
-  explicit Http1(Time opened) : asked_(opened), active_(opened) {}
+  explicit Http1(Time opened) : heard_(opened), asked_(opened), active_(opened) {}
 
   void from_client(std::string_view& bytes, Step& step) override;
   void from_app(std::string_view& bytes, Step& step) override;
@@ -39,12 +39,13 @@ private:
   enum class State : std::uint8_t {
     open,
     requests_lost,  ///< The client's bytes cannot be followed. A tunnel begins once earlier requests are answered.
-    announced,      ///< A response has said `Connection: close`, so the client will repeat later requests elsewhere.
-    dropped,        ///< The connection was closed without notice, so a later request is lost.
+    closing,        ///< No later request will be answered. The current one may still be on its way to the app.
+    refusing,       ///< It is over, and the client's further requests are only counted.
   };
   enum Request : char { plain, head, connect, event_source };
 
   void on_request_head(Time now);
+  void count_refused(std::string_view bytes, Step& step);
   void lose_requests(Step& step);
   void on_response_head(std::string_view text, Step& step);
   void on_response_end(Step& step);
@@ -52,13 +53,15 @@ private:
   void close_if_no_time_for_more(Step& step);
   void end_feed_if_due(Step& step);
   void close_if_done(Step& step) const;
-  [[nodiscard]] bool closing() const { return state_ >= State::announced; }
-  [[nodiscard]] bool uploading() const { return state_ != State::requests_lost && requests_.in_message(); }
+  [[nodiscard]] bool closing() const { return state_ >= State::closing; }
+  [[nodiscard]] bool forwards_requests() const { return state_ == State::open || state_ == State::closing; }
+  [[nodiscard]] bool uploading() const { return forwards_requests() && requests_.in_message(); }
 
   Framer requests_{Message::request, head_limit};
   Framer responses_{Message::response, head_limit};
   std::string pending_;            ///< Each Request that awaits the end of its response, oldest first.
   std::optional<EventFeed> feed_;  ///< Set while the response is one that may be ended.
+  Time heard_;                     ///< When the client last sent something.
   Time asked_;                     ///< When the latest request came.
   Time active_;                    ///< When the app last sent something.
   State state_ = State::open;

@@ -15,7 +15,7 @@ namespace drainit {
 class Http2 final : public Protocol {
 public:
   static constexpr std::string_view preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
-  static constexpr std::size_t stream_limit = 65536;
+  static constexpr std::size_t stream_limit = 16384;
 
   /// After an upgrade, the request that asked for it is stream 1.
   enum class Start { prior_knowledge, upgrade };

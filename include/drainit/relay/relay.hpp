@@ -48,6 +48,7 @@ private:
   void explain_hold();
 
   Loop* loop_;
+  const Settings* settings_;
   std::unique_ptr<RelayState> state_;
   std::list<AppRoutes> routes_;
   std::list<Listener> listeners_;

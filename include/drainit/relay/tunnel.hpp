@@ -38,16 +38,22 @@ public:
   [[nodiscard]] std::uint64_t opaque_ahead(Side /*from*/) const override { return 0; }
 
 private:
-  /// TLS 1.3 disguises the later part of its handshake as application data.
-  enum class Handshake : std::uint8_t { in_clear, encrypted, tickets, over };
+  enum class Session : std::uint8_t {
+    clear_handshake,
+    encrypted_handshake,  ///< TLS 1.3 disguises this part as application data.
+    opening,              ///< The app may send tickets, and the SETTINGS of HTTP/2, ahead of its first answer.
+    answered,
+  };
 
   void observe(Side from, std::string_view bytes, Time now) override;
-  bool is_handshake(Side from, std::uint64_t size);
+  bool is_turn(Side from, std::uint64_t size);
 
   FrameReader client_records_;
   FrameReader app_records_;
   std::uint64_t ticket_size_ = 0;
-  Handshake handshake_ = Handshake::in_clear;
+  Session session_ = Session::clear_handshake;
+  bool settings_seen_ = false;
+  bool version_1_3_ = false;
 };
 
 }  // namespace drainit
