@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,9 +77,15 @@ int count_signals(int batch) {
   return 0;
 }
 
+/// Zombies hold pids of the whole machine, and other tests need some.
+void await_spare_pids() {
+  for (struct sysinfo system {}; sysinfo(&system) == 0 && system.procs > 8000;) usleep(1000);
+}
+
 /// Each is a child of this process's parent from the start, as if it had been orphaned.
 int make_orphans(int count) {
   for (int made = 0; made < count;) {
+    await_spare_pids();
     const long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (child == 0) _exit(0);
     if (child > 0) ++made;
@@ -95,6 +102,7 @@ int hop(int chains) {
     for (int step = 0; std::time(nullptr) < end; ++step) {
       if (step == 0 && chain % 4 == 1) setpgid(0, 0);
       if ((step == 0 && chain % 4 == 2) || chain % 4 == 3) setsid();
+      await_spare_pids();
       if (fork() > 0) break;
     }
     _exit(0);
