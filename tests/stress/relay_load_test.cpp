@@ -64,9 +64,11 @@ TEST_CASE("a crowd of keep-alive clients that is never quiet has no request in f
   Counts seen;
   for (Connection* client : posted) ++(client->read_response().status == 200 ? seen.served : seen.cut);
   CHECK(seen.served > 0);
-  CHECK(seen.cut <= 1);  // One may cross the close of its own connection.
   CHECK(relay.counts() == seen);
+  // The only request that may be lost is one that crosses the close of its own idle connection.
+  CHECK(relay.init.printed("met a closing connection") == (seen.cut > 0));
   CHECK_FALSE(relay.init.printed("the app dropped work"));
+  CHECK_FALSE(relay.init.printed("outlasted"));
 }
 
 TEST_CASE("a crowd that connects while the app stalls is served") {
