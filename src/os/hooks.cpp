@@ -52,7 +52,7 @@ void Hooks::cancel() {
   if (current_ != 0) kill_current();
   for (; !waiting_.empty(); waiting_.pop_back()) {
     command_ = waiting_.back();
-    report(false, "was skipped: no time was left");
+    report("skipped", "was skipped: no time was left");
   }
 }
 
@@ -61,7 +61,7 @@ bool Hooks::on_child_ended(Pid child, Ending ending) {
   scanner_->reveal(std::exchange(current_, 0));
   const int status = ending.status();
   const std::string_view hint = status == 127 ? " (not found; shell syntax needs /bin/sh)" : "";
-  report(status == 0,
+  report(status == 0 ? "finished" : "failed",
          fmt::format("{} after {}", status == 0 ? "finished" : fmt::format("failed with status {}{}", status, hint),
                      duration_text(Clock::now() - started_)));
   start_next();
@@ -87,7 +87,7 @@ void Hooks::start_next() {
       current_ = spawn_hook(*command_, directory_, variables_);
       scanner_->hide(current_);
     } catch (const std::exception& error) {
-      report(false, fmt::format("failed: {}", error.what()));
+      report("failed", fmt::format("failed: {}", error.what()));
     }
   }
 }
@@ -97,13 +97,15 @@ void Hooks::kill_current() {
   ::kill(current_, SIGKILL);
   ::kill(-current_, SIGKILL);
   scanner_->reveal(std::exchange(current_, 0));
-  report(false, "timed out and was killed after " + duration_text(Clock::now() - started_));
+  report("timed_out", "timed out and was killed after " + duration_text(Clock::now() - started_));
 }
 
-void Hooks::report(bool succeeded, std::string_view outcome) {
+void Hooks::report(std::string_view outcome, std::string_view account) {
+  const bool succeeded = outcome == "finished";
   failures_ += succeeded ? 0 : 1;
   log::write(succeeded ? success_level_ : LogLevel::warning, succeeded ? "hook_finished" : "hook_failed",
-             fmt::format("{} hook {}: {}", kind_, outcome, *command_), {{"hook", kind_}, {"command", *command_}});
+             fmt::format("{} hook {}: {}", kind_, account, *command_),
+             {{"hook", kind_}, {"command", *command_}, {"outcome", outcome}});
 }
 
 }  // namespace drainit

@@ -128,9 +128,9 @@ void StopPlan::check_wait(const Process& process) {
   const Time latest = entry.wait == Wait::reader ? kill_at_ - reader_margin : turn_by_;
   if (end != never && entry.wait != Wait::launcher) end = std::min(end, latest);
   if (!entry.explained && kill_at_ == never) {
-    const std::string line = explain(entry.wait, evidence);
-    entry.explained = !line.empty();
-    if (entry.explained) orders_.explanations.push_back(line);
+    const auto explanation = explain(entry.wait, evidence);
+    entry.explained = explanation.has_value();
+    if (explanation) orders_.explanations.push_back(*explanation);
   }
   if (now_ < end) {
     entry.timer = std::min(end, now_ + check_interval);
@@ -201,8 +201,8 @@ void StopPlan::report_slow(const Process& process) {
   const std::string_view remedy = !entry_of(process).is_app ? "--leftover-timeout shortens that"
                                   : process.is_shell()      ? "a trap has to signal every job that it waits for"
                                                             : "if it needs longer, raise --deadline";
-  orders_.explanations.push_back(fmt::format("waiting for {}, which has had its signal and has until the deadline; {}",
-                                             describe(process), remedy));
+  orders_.explanations.push_back({fmt::format("waiting for {}, which has had its signal and has until the deadline; {}",
+                                              describe(process), remedy)});
 }
 
 }  // namespace drainit

@@ -31,7 +31,10 @@ void log_signalled(bool leftovers, int signal, const std::vector<std::string>& n
 
 void log_orders(const Orders& orders, bool leftovers) {
   for (std::size_t at = 0; at < std::min(orders.explanations.size(), most_explained); ++at) {
-    log::write(LogLevel::info, "waiting", orders.explanations[at]);
+    const auto& [message, process, reason, advice] = orders.explanations[at];
+    std::vector<log::Field> fields;
+    if (!process.empty()) fields = {{"process", process}, {"reason", reason}, {"advice", advice}};
+    log::write(LogLevel::info, "waiting", message, fields);
   }
   std::map<int, Processes> by_signal;
   for (const Orders::Delivery& delivery : orders.deliveries) {

@@ -90,19 +90,18 @@ Time end_for_reader(const Evidence& evidence) {
   return signal_would_cut ? last_call(evidence) : after(reaction_time, evidence);
 }
 
-std::string_view cause_and_remedy(Wait wait) {
+std::pair<std::string_view, std::string_view> reason_and_advice(Wait wait) {
   switch (wait) {
-    case Wait::blocks_trap:
-      return "its script cannot act on the signal until it ends; start it with `exec`, or with `&` and then `wait`";
+    case Wait::blocks_trap: return {"its script cannot act on the signal until it ends", trap_advice};
     case Wait::holds_interrupt:
-      return "a shell acts on SIGINT only after its current step; use `exec`, or --stop-signal TERM";
+      return {"a shell acts on SIGINT only after its current step", "use `exec`, or --stop-signal TERM"};
     case Wait::started_late:
-      return "it started after its launcher had the signal; have the step before it fail, or the trap exit";
+      return {"it started after its launcher had the signal", "have the step before it fail, or the trap exit"};
     case Wait::not_forwarded:
-      return "it still listens, so its launcher may have kept the signal; start it directly, or use -g";
+      return {"it went on listening, so its launcher may have kept the signal", "start it directly, or use -g"};
     case Wait::maybe_signalled:
-      return "its launcher may have signalled it before leaving; have the launcher signal it and wait for it";
-    case Wait::reader: return "it may still be at work on its input; --leftover-timeout shortens that";
+      return {"its launcher may have signalled it before leaving", "have the launcher signal it and wait for it"};
+    case Wait::reader: return {"it may need time to finish its input", "--leftover-timeout shortens that"};
     case Wait::launcher: break;
   }
   return {};
@@ -135,7 +134,7 @@ bool has_had_signal(const Evidence& evidence) {
   return closed_port || dropped_handler;
 }
 
-std::string explain(Wait wait, const Evidence& evidence) {
+std::optional<Explanation> explain(Wait wait, const Evidence& evidence) {
   const Time end = end_of_wait(wait, evidence);
   const bool soon = end <= after(reaction_time, evidence);
   // A launcher that is slow to pass the signal on, or a long clean-up, is not unusual before the last call.
@@ -143,8 +142,11 @@ std::string explain(Wait wait, const Evidence& evidence) {
   if (end == never || evidence.now < tell_at || (soon && wait != Wait::blocks_trap)) return {};
 
   const std::string when = end > evidence.now ? "in " + duration_text(end - evidence.now) : "now";
-  return fmt::format("waiting for {}, which {} {}: {}", describe(evidence.process),
-                     wait == Wait::holds_interrupt ? "is halted" : "gets the signal", when, cause_and_remedy(wait));
+  const std::string process = describe(evidence.process);
+  const auto [reason, advice] = reason_and_advice(wait);
+  return Explanation{fmt::format("waiting for {}, which {} {}: {}; {}", process,
+                                 wait == Wait::holds_interrupt ? "is halted" : "gets the signal", when, reason, advice),
+                     process, reason, advice};
 }
 
 }  // namespace drainit

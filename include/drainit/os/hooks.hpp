@@ -29,7 +29,7 @@ public:
 private:
   void start_next();
   void kill_current();
-  void report(bool succeeded, std::string_view outcome);
+  void report(std::string_view outcome, std::string_view account);
 
   const Settings* settings_;
   ProcessScanner* scanner_;

@@ -39,7 +39,7 @@ struct Orders {
     bool announced;  ///< It is a stop signal, and not merely for a launcher.
   };
   std::vector<Delivery> deliveries;
-  std::vector<std::string> explanations;
+  std::vector<Explanation> explanations;
   std::vector<Visit> visits;
 };
 

@@ -2,6 +2,7 @@
 // know, so each errs towards lateness: a late signal costs time, and an early or a second one can cost work.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "drainit/core/lifecycle.hpp"
@@ -36,7 +37,20 @@ Time end_of_wait(Wait wait, const Evidence& evidence);
 /// Whether the process has shown that someone else signalled it. A second signal could kill it.
 bool has_had_signal(const Evidence& evidence);
 
-/// What drainit is waiting for, and how to avoid the wait. Empty if there is nothing unusual to tell yet.
-std::string explain(Wait wait, const Evidence& evidence);
+/// A line for the log. For a signal that is held back, it also comes in parts.
+struct Explanation {
+  std::string message;
+  std::string process;
+  std::string_view reason;
+  std::string_view advice;
+};
+
+/// A script that starts the app in the foreground cannot run its trap, and one with a bare `wait` leaves before the
+/// app.
+inline constexpr std::string_view trap_advice =
+    "start it with `exec`, or write `COMMAND & p=$!; trap 'kill $p; wait $p; exit $?' TERM; wait $p`";
+
+/// What drainit is waiting for, and how to avoid the wait. Nothing if there is nothing unusual to tell yet.
+std::optional<Explanation> explain(Wait wait, const Evidence& evidence);
 
 }  // namespace drainit
