@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "drainit/core/text.hpp"
 #include "drainit/net/listener_search.hpp"
 #include "drainit/net/port_check.hpp"
+#include "drainit/rehearse/journal.hpp"
 
 namespace drainit::rehearse {
 namespace {
@@ -46,9 +46,7 @@ const RelaySpec* relay_for(const Settings& settings, Port port) {
 Port likeliest_port(const ProcessScanner& scanner) {
   const Settings& settings = scanner.settings();
   if (const RelaySpec* relay = relay_for(settings, 0)) return relay->listen.port;
-  ListenerSearch search(scanner, {.expected = settings.port_variable, .any_will_do = true});
-  search.check();
-  const Port found = search.best_port();
+  const Port found = open_port_of(scanner);
   // PORT comes before --ready-when, which may name a port for management.
   if (found != 0 && found == settings.port_variable) return found;
   if (settings.ready_when.address.port != 0) return settings.ready_when.address.port;
@@ -64,6 +62,12 @@ bool held_by_stranger(const ProcessScanner& scanner, ListeningSockets sockets, P
 }
 
 }  // namespace
+
+Port open_port_of(const ProcessScanner& scanner) {
+  ListenerSearch search(scanner, {.expected = scanner.settings().port_variable, .any_will_do = true});
+  search.check();
+  return search.best_port();
+}
 
 AppAddress find_app_address(const ProcessScanner& scanner, const Address& wanted) {
   const Port chosen = wanted.port != 0 ? wanted.port : likeliest_port(scanner);
@@ -81,7 +85,9 @@ AppAddress find_app_address(const ProcessScanner& scanner, const Address& wanted
   for (const std::string& host : wanted.host.empty() ? host_addresses() : std::vector{wanted.host}) {
     if (ask({host, port}, "").empty()) return {{host, port}, app_port};
   }
-  return {.problem = fmt::format("port {} accepts no connection", port)};
+  const bool open = sockets && find_port(*sockets, port) != nullptr;
+  return {.problem =
+              fmt::format("port {} {}", port, open ? "is open only on another address" : "accepts no connection")};
 }
 
 bool is_this_host(const std::string& host) {
@@ -93,7 +99,9 @@ std::string ask(const Address& address, const std::string& path) {
   Loop loop;
   std::string answer;
   PortCheck check(loop, address, path, asking_time, [&](const std::string& problem, std::string_view body) {
-    if (!problem.empty()) answer = body.empty() ? problem : trimmed(body);
+    const std::string_view key = R"("reason":)";
+    const std::size_t at = body.find(key);
+    answer = problem.empty() || at == std::string_view::npos ? problem : unquoted(body.substr(at + key.size()));
   });
   check.start();
   while (check.running()) loop.run_one(never);

@@ -3,6 +3,7 @@
 #include "drainit/core/text.hpp"
 #include "drainit/net/listening_sockets.hpp"
 #include "drainit/os/proc_files.hpp"
+#include "drainit/stop/jobs.hpp"
 #include "drainit/stop/walk.hpp"
 
 namespace drainit::rehearse {
@@ -27,21 +28,34 @@ std::optional<Manager> manager_of(const Process& process, const Process& parent)
   return std::nullopt;
 }
 
+/// Whether nothing but launchers stands between the supervisor and `process`.
+bool is_launched(const ProcessTree& tree, const Process& process) {
+  const Process& parent = tree.parent(process);
+  return parent.parent == tree.root().pid || (parent.kind != ProgramKind::ordinary && is_launched(tree, parent));
+}
+
 }  // namespace
 
 AppWatch::AppWatch(const ProcessScanner& scanner, Port app_port, Record& record)
     : app_port_(app_port), record_(&record) {
-  const auto tree = scanner.scan(ProcessScanner::Detail::names);
+  const auto tree = scanner.scan(ProcessScanner::Detail::descriptors);
   if (!tree) return;
   for (const Process& process : tree->descendants()) {
     for (const int signal : {SIGQUIT, SIGWINCH, SIGUSR1}) {
       if (is_customary_stop(process, signal)) record.customary_signal = signal;
     }
-    if (const auto manager = manager_of(process, tree->parent(process))) {
-      record.managed.push_back({describe(process), *manager});
-      managed_.push_back(process.pid);
-      endings_.follow(process);
-    }
+    // The supervisor answers for its own children.
+    const Process& parent = tree->parent(process);
+    if (&parent == &tree->root() || parent.parent == tree->root().pid) continue;
+
+    const auto manager = manager_of(process, parent);
+    const bool works = process.kind == ProgramKind::ordinary && !process.idle_time && !is_reader(*tree, process);
+    const bool is_job = manager || (works && is_launched(*tree, process));
+    if (!is_job && !(works && is_service(*tree, process))) continue;
+    const bool behind_trap = is_job && parent.is_shell() && parent.handled.has(SIGTERM);
+    record.watched.push_back({describe(process), describe(parent), manager, is_job, behind_trap});
+    watched_.push_back(process.pid);
+    endings_.follow(process);
   }
 }
 
@@ -51,9 +65,9 @@ void AppWatch::look() {
   if (sockets && find_port(*sockets, app_port_) != nullptr) record_->last_listening = now;
 
   const auto endings = endings_.take_endings();
-  for (std::size_t at = 0; at < managed_.size(); ++at) {
-    if (proc::read_stat(managed_[at])) record_->managed[at].last_seen = now;
-    if (endings.contains(managed_[at])) record_->managed[at].ending = endings.at(managed_[at]);
+  for (std::size_t at = 0; at < watched_.size(); ++at) {
+    if (proc::read_stat(watched_[at])) record_->watched[at].last_seen = now;
+    if (endings.contains(watched_[at])) record_->watched[at].ending = endings.at(watched_[at]);
   }
 }
 

@@ -30,6 +30,10 @@ public:
     if (ended()) record_.course = Course::exited_early;
     stop();
     record_.log = read_journal(record_.signalled);
+    if (record_.signals_all()) {
+      record_.log.signalled.insert(record_.log.signalled.begin(), "SIGTERM to every process, as the platform does");
+    }
+    if (record_.course == Course::complete) count_cut_answers(record_);
     if (interruption_ != 0) record_.course = Course::interrupted;
     return interruption_;
   }
@@ -50,23 +54,16 @@ private:
     while (under_way() && Clock::now() < record_.started + record_.timeout) {
       pass_time(probe_interval);
       if (!probe_tells) continue;
-      record_.obstacle = reason_in(ask(probes, "/readyz"));
+      record_.obstacle = ask(probes, "/readyz");
       if (record_.obstacle.empty() && !no_load) {
         address_ = find_app_address(scanner_, wanted);
         record_.obstacle = address_.problem;
       }
       if (record_.obstacle.empty()) break;
     }
+    if (!record_.obstacle.empty()) record_.open_port = open_port_of(scanner_);
     record_.ready = Clock::now();
     return under_way() && (record_.obstacle.empty() || record_.is_worker());
-  }
-
-  /// What /readyz gives as its reason, or else all of `answer`.
-  static std::string reason_in(std::string_view answer) {
-    const std::string_view label = R"("reason":")";
-    const std::size_t at = answer.find(label);
-    if (at != std::string_view::npos) answer = answer.substr(0, answer.rfind('"')).substr(at + label.size());
-    return std::string(answer);
   }
 
   bool warm_up() {
@@ -77,10 +74,7 @@ private:
     announce(fmt::format("ready; sending GET {} to port {}", record_.path, record_.port));
     load_.emplace(loop_, address_.front, record_.path);
     while (under_way() && !load_->warm() && serves()) {
-      if (Clock::now() >= record_.ready + record_.timeout) {
-        record_.obstacle = "got no complete answer within " + duration_text(record_.timeout);
-        return false;
-      }
+      if (Clock::now() >= record_.ready + record_.timeout) return false;
       pass_time(tick_time);
     }
     return under_way() && serves();
@@ -89,16 +83,13 @@ private:
   bool settle() {
     watch_.emplace(scanner_, address_.app_port, record_);
     const Time signal_at = Clock::now() + settling_time;
-    if (load_) load_->unroute_at(signal_at + record_.lag());
+    if (load_) load_->unroute_at(signal_at + record_.lag(), record_.signals_all());
     pass_time(signal_at - Clock::now());
     return under_way() && serves();
   }
 
   /// Whether no request has failed so far.
-  bool serves() {
-    if (load_) record_.obstacle = load_->result().first_cause;
-    return !load_ || record_.obstacle.empty();
-  }
+  [[nodiscard]] bool serves() const { return !load_ || load_->result().lost() == 0; }
 
   void stop() {
     if (record_.course != Course::complete) end_load();
@@ -121,14 +112,19 @@ private:
 
   void send_stop_signal() {
     announce("stopping the app");
-    const bool to_all = record_.settings.platform_signals_all && record_.signal == SIGTERM;
-    const auto tree = to_all ? scanner_.scan(ProcessScanner::Detail::names) : std::nullopt;
-    if (!tree) return signal_child(supervisor_, record_.signal);
-    for (const Process& process : tree->descendants()) deliver(process.id(), SIGTERM);
+    // With no stop to rehearse there is no use in the delay, which ends when the app does.
+    const bool given_up = record_.course != Course::complete && interruption_ == 0;
+    const auto tree = given_up || record_.signals_all() ? scanner_.scan(ProcessScanner::Detail::names) : std::nullopt;
+    signal_child(supervisor_, record_.signal);
+    if (!tree) return;
+    for (const Process& process : tree->descendants()) {
+      if (process.pid != supervisor_) deliver(process.id(), SIGTERM);
+    }
   }
 
   void end_load() {
-    if (load_) record_.load = load_->finish();
+    const std::string limit = record_.course == Course::path_failed ? " within " + duration_text(record_.timeout) : "";
+    if (load_) record_.load = load_->finish("got no complete answer" + limit);
   }
 
   void pass_time(Duration time) {

@@ -1,7 +1,9 @@
 #include "drainit/rehearse/journal.hpp"
 
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <system_error>
 
@@ -18,7 +20,8 @@ public:
     if (count_ < lines_.size()) line.copy(lines_[count_++].data(), sizeof(Line) - 1);
   }
 
-  [[nodiscard]] std::string first() const { return lines_.front().data(); }
+  [[nodiscard]] std::size_t size() const { return count_; }
+  [[nodiscard]] std::string operator[](std::size_t at) const { return lines_[at].data(); }
 
   [[nodiscard]] std::vector<std::string> all() const {
     std::vector<std::string> lines(count_);
@@ -36,8 +39,11 @@ private:
 struct Journal {
   Lines signalled;
   Lines killed;
-  Lines waits;
+  Lines waited_for;
+  Lines wait_reasons;
+  Lines wait_advice;
   Lines failed_hooks;
+  Lines timed_out_hooks;
   Lines start_failure;
   Time draining_since = never;
   Duration drain{};
@@ -47,24 +53,35 @@ struct Journal {
 
 Journal* journal = nullptr;
 
-void note_field(std::string_view event, const log::Field& field) {
-  if (event == "killing") {
-    for (const std::string& process : field.items) journal->killed.add(process);
-  } else if (event == "summary") {
-    const int number = to_number<int>(field.json).value_or(0);
-    if (field.key == "drain_ms") journal->drain = number * 1ms;
-    if (field.key == "stop_ms") journal->stop = number * 1ms;
-    if (is_among(field.key, "requests_cut connections_cut clients_dropped")) journal->cut += number;
-  }
-}
-
 void note_event(std::string_view event, std::string_view message, const std::vector<log::Field>& fields) {
-  if (event == "stopping" || event == "sweeping") journal->signalled.add(message.substr(message.find("SIG")));
-  if (event == "draining") journal->draining_since = Clock::now();
-  if (event == "waiting") journal->waits.add(message);
-  if (event == "hook_failed") journal->failed_hooks.add(message);
-  if (event == "start_failed") journal->start_failure.add(message);
-  for (const log::Field& field : fields) note_field(event, field);
+  const log::Field absent("", "");
+  const auto field = [&](std::string_view key) -> const log::Field& {
+    const auto found =
+        std::find_if(fields.begin(), fields.end(), [&](const log::Field& one) { return one.key == key; });
+    return found != fields.end() ? *found : absent;
+  };
+  const auto text = [&](std::string_view key) { return unquoted(field(key).json); };
+  const auto number = [&](std::string_view key) { return to_number<int>(field(key).json).value_or(0); };
+
+  if (event == "draining") {
+    journal->draining_since = Clock::now();
+  } else if (event == "stopping" || event == "sweeping") {
+    journal->signalled.add(fmt::format("SIG{} to {}", text("signal"), fmt::join(field("processes").items, ", ")));
+  } else if (event == "waiting" && !fields.empty()) {
+    journal->waited_for.add(text("process"));
+    journal->wait_reasons.add(text("reason"));
+    journal->wait_advice.add(text("advice"));
+  } else if (event == "killing") {
+    for (const std::string& process : field("processes").items) journal->killed.add(process);
+  } else if (event == "hook_failed") {
+    (text("outcome") == "timed_out" ? journal->timed_out_hooks : journal->failed_hooks).add(message);
+  } else if (event == "start_failed") {
+    journal->start_failure.add(message);
+  } else if (event == "summary") {
+    journal->drain = number("drain_ms") * 1ms;
+    journal->stop = number("stop_ms") * 1ms;
+    journal->cut = number("requests_cut") + number("connections_cut") + number("clients_dropped");
+  }
 }
 
 }  // namespace
@@ -82,14 +99,28 @@ void keep_journal() {
 StopLog read_journal(Time signalled) {
   // On a busy host the drain begins some time after the signal.
   const Duration reaction = journal->draining_since == never ? 0s : journal->draining_since - signalled;
+  std::vector<HeldSignal> waits(journal->waited_for.size());
+  for (std::size_t at = 0; at < waits.size(); ++at) {
+    waits[at] = {journal->waited_for[at], journal->wait_reasons[at], journal->wait_advice[at]};
+  }
   return {.signalled = journal->signalled.all(),
           .killed = journal->killed.all(),
-          .waits = journal->waits.all(),
+          .waits = std::move(waits),
           .failed_hooks = journal->failed_hooks.all(),
-          .start_failure = journal->start_failure.first(),
+          .timed_out_hooks = journal->timed_out_hooks.all(),
+          .start_failure = journal->start_failure[0],
           .drain = reaction + journal->drain,
           .stop = journal->stop,
           .cut = journal->cut};
+}
+
+std::string unquoted(std::string_view json) {
+  std::string text;
+  for (std::size_t at = 1; at + 1 < json.size() && json[at] != '"'; ++at) {
+    if (json[at] == '\\' && (json[at + 1] == '"' || json[at + 1] == '\\')) ++at;
+    text += json[at];
+  }
+  return text;
 }
 
 }  // namespace drainit::rehearse

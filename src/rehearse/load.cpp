@@ -26,21 +26,23 @@ Load::Load(Loop& loop, const Address& address, std::string_view path)
                         .response = Framer(Message::response, response_head_limit),
                         .keep_alive = count < clients_of_each_kind});
   }
-  clients_.back().due = never;  // It makes the last connection, which on a slow path the others may be too busy for.
+  latecomer_ = &clients_.back();
+  latecomer_->due = never;
 }
 
 void Load::tick() {
   for (Client& client : clients_) start_if_due(client);
 }
 
-void Load::unroute_at(Time time) {
+void Load::unroute_at(Time time, bool requests_too) {
   unrouted_ = time;
-  clients_.back().due = time - pace;
+  unroutes_requests_ = requests_too;
+  latecomer_->due = time - pace;
 }
 
 bool Load::warm() const {
   return std::all_of(clients_.begin(), clients_.end(),
-                     [](const Client& client) { return client.served || client.due == never; });
+                     [&](const Client& client) { return client.served || &client == latecomer_; });
 }
 
 bool Load::active() const {
@@ -48,10 +50,10 @@ bool Load::active() const {
          std::any_of(clients_.begin(), clients_.end(), [](const Client& client) { return client.socket.is_open(); });
 }
 
-LoadResult Load::finish() {
+LoadResult Load::finish(std::string_view cause) {
   unrouted_ = long_ago;
   for (Client& client : clients_) {
-    if (client.busy) lose(client, "got no complete answer");
+    if (client.busy) lose(client, cause);
     abort_connection(client.socket);
     client.due = never;
   }
@@ -60,7 +62,9 @@ LoadResult Load::finish() {
 
 void Load::start_if_due(Client& client) {
   const Time now = Clock::now();
-  if (client.busy || now < client.due || (!client.socket.is_open() && now >= unrouted_)) return;
+  const bool routed = now < unrouted_ || (client.socket.is_open() && !unroutes_requests_);
+  if (client.busy || now < client.due || !routed) return;
+  client.received = 0;
   client.busy = true;
   client.began = result_.last_request = now;
   client.due = now + pace;
@@ -70,7 +74,7 @@ void Load::start_if_due(Client& client) {
   client.socket.async_connect(endpoint_, [this, &client](ErrorCode error) {
     if (!client.busy) return;
     if (error || reset_if_self_connected(client.socket.native_handle(), endpoint_)) {
-      ++tally_of(client).refused;
+      ++result_.tally(client.keep_alive).refused;
       return lose(client, "was refused");
     }
     prepare(client.socket, error);
@@ -90,6 +94,7 @@ void Load::read(Client& client) {
     if (!client.busy) return;
     std::array<char, 16384> buffer{};
     const std::size_t size = client.socket.read_some(asio::buffer(buffer), error);
+    client.received += size;
     if (!error || error == asio::error::would_block) {
       interpret(client, {buffer.data(), size});
     } else if (error == asio::error::eof && client.response.ends_at_close()) {
@@ -117,20 +122,16 @@ void Load::answered(Client& client) {
   if (head.status >= 400) return lose(client, fmt::format("was answered {}", head.status), head.status);
   client.busy = false;
   client.served = true;
-  ++tally_of(client).served;
+  ++result_.tally(client.keep_alive).served;
+  if (client.response.ends_at_close()) result_.unframed.push_back({Clock::now(), client.received, client.keep_alive});
   result_.slowest = std::max(result_.slowest, Clock::now() - client.began);
   ErrorCode ignored;
   if (!client.keep_alive || !head.keep_alive || client.response.ends_at_close()) client.socket.close(ignored);
 }
 
 void Load::lose(Client& client, std::string_view cause, int status) {
-  if (result_.lost() == 0) {
-    result_.first_loss = Clock::now();
-    result_.first_cause = cause;
-    result_.first_status = status;
-  }
+  result_.lose(client.keep_alive, Clock::now(), cause, status);
   client.busy = false;
-  ++tally_of(client).lost;
   abort_connection(client.socket);
 }
 

@@ -57,7 +57,10 @@ Record prepare_record(const Invocation& invocation) {
   if (!is_this_host(request.address.host)) {
     throw std::runtime_error(fmt::format("--rehearse: {} is not this host; give only the path", request.address.host));
   }
-  Record record{.settings = invocation.settings, .platform = *invocation.platform, .path = request.path};
+  Record record{.settings = invocation.settings,
+                .platform = *invocation.platform,
+                .path = request.path,
+                .doubtful_path = request.doubtful_path};
   Settings& settings = record.settings;
   record.signal = platform_signal(settings);
   record.timeout = invocation.rehearse_timeout.value_or(record.is_worker() ? idle_start_time : busy_start_time);
@@ -88,6 +91,7 @@ int run(const Invocation& invocation) {
 
   close_all_except({});
   const int interruption = drive(record, supervisor, invocation.rehearse->address);
+  // The supervisor could not start, and has said why. An app may exit with this status too, and gets a verdict.
   if (record.status == own_error_status && !record.log.start_failure.empty()) return own_error_status;
 
   const Verdict verdict = judge(record);

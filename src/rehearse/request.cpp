@@ -33,7 +33,7 @@ std::optional<Request> parse_request(std::string_view text) {
       parse_ready_when(fmt::format("http://{}{}{}{}", host, authority, path.starts_with('/') ? "" : "/", path));
   if (!has_port) url.address.port = 0;
   if (is_among(url.address.host, "localhost 0.0.0.0 ::")) url.address.host.clear();
-  return Request{url.path, url.address};
+  return Request{url.path, url.address, std::string(has_authority || text.starts_with('/') ? "" : text)};
 }
 
 }  // namespace drainit::rehearse

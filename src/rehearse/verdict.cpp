@@ -4,25 +4,33 @@
 
 #include "drainit/core/text.hpp"
 #include "drainit/relay/account.hpp"
+#include "drainit/stop/waits.hpp"
 
 namespace drainit::rehearse {
 namespace {
 
-/// Some of the record's times are rounded, and some are sampled.
-constexpr Duration tolerance = 50ms;
 /// How late a manager may be with its kill.
 constexpr Duration manager_slack = 2s;
 constexpr Duration usual_delay = 5s;
 constexpr Duration usual_deadline = 25s;
+constexpr const char* open_path_advice =
+    "give --rehearse a path that the app serves with no credentials and no rate limit";
 
 std::string whole_seconds(Duration duration) {
   return duration_text(std::chrono::ceil<std::chrono::seconds>(duration));
 }
 
 Finding unready_app(const Record& record) {
+  const std::string otherwise =
+      record.open_port == 0
+          ? "For a worker, use --rehearse none"
+          : fmt::format(
+                "It listens on port {0}: see that the options name that port, and the address if it is an "
+                "unusual one, as in --rehearse 127.0.0.2:{0}/",
+                record.open_port);
   return {"not_ready",
           fmt::format("the app was not ready within {}: {}", duration_text(record.timeout), record.obstacle),
-          "if it is only slow to start, raise --rehearse-timeout. For a worker, use --rehearse none"};
+          "if it is only slow to start, raise --rehearse-timeout. " + otherwise};
 }
 
 Finding early_exit(const Record& record) {
@@ -36,12 +44,21 @@ Finding early_exit(const Record& record) {
 Finding failed_path(const Record& record) {
   const int status = record.load.first_status;
   return {"path_failed",
-          fmt::format("GET {} on port {} {}, before any stop", record.path, record.port, record.obstacle),
+          fmt::format("GET {} on port {} {}, before any stop", record.path, record.port, record.load.first_cause),
           status >= 500 ? "see the app's output. If it was still starting, give --ready-when a URL that shows when it "
                           "is ready"
-          : status != 0 ? "give --rehearse a path that the app serves with no credentials and no rate limit"
+          : status != 0 ? open_path_advice
                         : "give --rehearse a path whose answer ends, on a port that speaks plain HTTP/1, as in "
                           "--rehearse :3000/health"};
+}
+
+/// With no stop to judge.
+Verdict unrehearsed(const Record& record, Finding problem) {
+  const std::string& word = record.doubtful_path;
+  if (word.empty()) return {{std::move(problem)}};
+  return {{std::move(problem)},
+          {{"doubtful_path", fmt::format("'{}' was taken as the path to ask for", word),
+            fmt::format("if it is the command, put a path before it: --rehearse / {} ...", word)}}};
 }
 
 Finding missing_relay(const Record& record, std::string_view kind, std::string message) {
@@ -70,8 +87,7 @@ public:
     verdict_.killed = log_.killed;
     judge_requests();
     judge_kills();
-    judge_managed();
-    judge_status();
+    judge_endings();
     judge_signal();
     judge_hooks();
     judge_time();
@@ -98,6 +114,10 @@ private:
   void judge_requests() {
     const LoadResult& load = record_.load;
     if (load.lost() == 0) {
+      if (!record_.path.empty() && !record_.relayed && !record_.settings.relays.empty()) {
+        verdict_.notes.push_back(
+            missing_relay(record_, "relay_unused", "a relay is set, but the load did not pass it"));
+      }
       // With no relay the supervisor counts connections, which may be the rehearsal's own and have had their answer.
       if (log_.cut == 0 || (!record_.path.empty() && !record_.relayed)) return;
       return problem({"others_cut", "clients other than the rehearsal's were cut off",
@@ -107,15 +127,18 @@ private:
     const std::string message =
         fmt::format("{} lost; the first {}, {} after the signal", counted(load.lost(), "request"), load.first_cause,
                     duration_text(load.first_loss - record_.signalled));
-    if (record_.settings.platform_signals_all) {
+    if (load.first_status == 429) return problem({"rate_limited", message, open_path_advice});
+    if (record_.signals_all()) {
       return problem({"platform_signals_app", message,
                       fmt::format("{} sends SIGTERM to the app itself, so the app must finish its requests on that",
                                   record_.platform.name)});
     }
     // With the drain cut short, the command ended by itself.
     if (load.first_loss < record_.signalled + timing_.delay || log_.drain < timing_.delay - tolerance) {
+      const bool warned = record_.settings.drain_signal != 0 || !record_.settings.on_drain.empty();
       return problem({"failed_in_drain", message + ", while the app was still meant to serve",
-                      "see the app's output. It must serve on after --drain-signal and --on-drain"});
+                      warned ? "see the app's output. It must serve on after --drain-signal and --on-drain"
+                             : "see the app's output. It had had no signal yet, so the load alone may be the cause"});
     }
 
     if (load.refused() > 0) {
@@ -123,7 +146,11 @@ private:
       problem({"delay_too_short", counted(load.refused(), "new connection") + " found the port closed",
                "the balancer needs time to unroute: raise --drain-delay", "DRAINIT_DRAIN_DELAY=" + delay});
     }
-    if (load.lost() == load.refused()) return;
+    // What an app that ignores its signal loses, it loses to the kill.
+    if (load.lost() == load.refused() || (app_ignored_signal() && !record_.relayed)) return;
+    if (record_.relayed && log_.drain < timing_.drain_limit() - tolerance) {
+      return problem({"app_dropped", message, "the app dropped work that the relay had passed on: see its output"});
+    }
     if (!record_.relayed && !clients_held_app()) problem(missing_relay(record_, "needs_relay", message));
     judge_drain_limit(message);
   }
@@ -132,10 +159,6 @@ private:
   void judge_drain_limit(const std::string& message) {
     // A keep-alive client whose answer had begun at the signal is told to go only in the next.
     const Duration needed = std::max(record_.lag(), record_.load.slowest) + record_.load.slowest + relay_quiet_time;
-    const bool held_to_limit = log_.drain >= timing_.drain_limit() - tolerance;
-    if (record_.relayed && !held_to_limit) {
-      return problem({"app_dropped", message, "the app dropped work that the relay had passed on: see its output"});
-    }
     if (!record_.relayed && needed < timing_.drain_limit()) return;
     const Duration deadline = std::max({usual_deadline, 2 * std::min(timing_.deadline, timing_.grace), 2 * needed});
     problem({"drain_too_short",
@@ -169,60 +192,107 @@ private:
     }
   }
 
+  [[nodiscard]] int stop_signal() const {
+    const Settings& settings = record_.settings;
+    return settings.stop_signal != 0 ? settings.stop_signal : settings.rewritten(record_.signal);
+  }
+
   /// Where the kernel does not tell how a process ended, the time at which it did has to.
-  [[nodiscard]] bool killed_by_manager(const ManagedProcess& process) const {
-    if (process.ending) return process.ending->signal == SIGKILL;
-    const Duration overtime = process.last_seen - (record_.signalled + log_.drain) - process.manager.timeout;
+  [[nodiscard]] bool killed_by_parent(const WatchedProcess& process) const {
+    if (process.ending) return process.ending->signal == SIGKILL && (process.manager || log_.killed.empty());
+    if (!process.manager) return false;
+    const Duration overtime = process.last_seen - record_.app_signalled() - process.manager->timeout;
     return overtime > -tolerance && overtime < manager_slack;
   }
 
+  /// Under load the requests show whether work was lost. With none, only the ending can.
+  [[nodiscard]] bool died_unhandled(const WatchedProcess& process) const {
+    if (!process.is_job || !process.ending || !record_.path.empty()) return false;
+    const int signal = process.ending->signal;
+    const bool accepted = record_.settings.success_codes.test(static_cast<std::size_t>(process.ending->status()));
+    return !accepted && (signal == SIGTERM || signal == SIGINT || signal == stop_signal());
+  }
+
   /// Instances of one app share their fate, so one of them stands for all.
-  void judge_managed() {
+  void judge_endings() {
     if (app_was_killed()) return;
-    const ManagedProcess* killed = nullptr;
-    const ManagedProcess* unhandled = nullptr;
-    for (const ManagedProcess& process : record_.managed) {
-      if (process.manager.name == pm2.name && process.ending && process.ending->signal == SIGINT) unhandled = &process;
-      if (!killed_by_manager(process)) continue;
+    if (stop_signal() == SIGKILL) {
+      return problem({"killed", "the app was stopped with SIGKILL, which lets it finish nothing",
+                      "give --stop-signal a signal that the app handles", "DRAINIT_STOP_SIGNAL=TERM"});
+    }
+    const WatchedProcess* killed = nullptr;
+    const WatchedProcess* unhandled = nullptr;
+    for (const WatchedProcess& process : record_.watched) {
+      if (process.behind_trap && !process.ending) {
+        verdict_.notes.push_back({"unseen_ending", "the kernel did not tell how " + process.name + " ended",
+                                  "its script may hide a kill: see its output, or rehearse on Linux 6.15 or later"});
+      }
+      if (died_unhandled(process)) unhandled = &process;
+      if (!killed_by_parent(process)) continue;
       verdict_.killed.push_back(process.name);
       killed = &process;
     }
-    if (unhandled != nullptr && record_.path.empty()) {
-      problem({"no_handler", unhandled->name + " died of pm2's SIGINT, with whatever job it held",
-               "have it handle SIGINT, or have pm2 send the signal that it handles", "PM2_KILL_SIGNAL=SIGTERM"});
-    }
-    if (killed == nullptr) return;
-
-    const bool is_pm2 = killed->manager.name == pm2.name;
-    const Duration time = std::max((timing_.deadline - timing_.delay) * 3 / 4, 2 * killed->manager.timeout);
-    problem(
-        {"launcher_killed",
-         fmt::format("{} {} {} at a timeout of its own", killed->manager.name,
-                     killed->ending ? "killed" : "seems to have killed", killed->name),
-         is_pm2 ? "raise PM2_KILL_TIMEOUT, or kill_timeout if pm2's file has that" : "raise stopwaitsecs in its file",
-         is_pm2 ? fmt::format("PM2_KILL_TIMEOUT={}", milliseconds(time)) : ""});
+    if (unhandled != nullptr) problem(missing_handler(*unhandled));
+    if (killed != nullptr) problem(launcher_kill(*killed));
+    if (unhandled == nullptr && killed == nullptr) judge_status();
   }
 
-  /// Under load the requests show whether work was lost. With none, only the status can.
+  static Finding missing_handler(const std::string& name, int signal) {
+    return {"no_handler", fmt::format("{} died of SIG{}, with whatever job it held", name, signal_name(signal)),
+            fmt::format("have it finish its job on that signal. If it does, or has none to finish, use "
+                        "--success-code {}",
+                        128 + signal),
+            fmt::format("DRAINIT_SUCCESS_CODE={}", 128 + signal)};
+  }
+
+  static Finding missing_handler(const WatchedProcess& process) {
+    const int signal = process.ending.value_or(Ending{}).signal;
+    if (!process.under(pm2) || signal != SIGINT) return missing_handler(process.name, signal);
+    return {"no_handler", process.name + " died of pm2's SIGINT, with whatever job it held",
+            "have it handle SIGINT, or have pm2 send the signal that it handles", "PM2_KILL_SIGNAL=SIGTERM"};
+  }
+
+  [[nodiscard]] Finding launcher_kill(const WatchedProcess& process) const {
+    if (!process.manager) {
+      return {"launcher_killed", fmt::format("{} died of SIGKILL, most likely from {}", process.name, process.parent),
+              "have its launcher wait until it has ended, and leave the kill to --deadline"};
+    }
+    const bool is_pm2 = process.under(pm2);
+    const Duration time = std::max((timing_.deadline - timing_.delay) * 3 / 4, 2 * process.manager->timeout);
+    return {
+        "launcher_killed",
+        fmt::format("{} {} {} at a timeout of its own", process.manager->name,
+                    process.ending ? "killed" : "seems to have killed", process.name),
+        is_pm2 ? "raise PM2_KILL_TIMEOUT, or kill_timeout if pm2's file has that" : "raise stopwaitsecs in its file",
+        is_pm2 ? fmt::format("PM2_KILL_TIMEOUT={}", milliseconds(time)) : ""};
+  }
+
+  /// A job behind a trap, if all jobs were seen to end well.
+  [[nodiscard]] const WatchedProcess* job_that_ended_well() const {
+    const WatchedProcess* job = nullptr;
+    for (const WatchedProcess& process : record_.watched) {
+      if (process.is_job && (!process.ending || process.ending->status() != 0)) return nullptr;
+      if (process.behind_trap) job = &process;
+    }
+    return job;
+  }
+
   void judge_status() {
     const int status = record_.status;
-    if (status == 0 || app_was_killed()) return;
-    const Settings& settings = record_.settings;
-    const int signal = settings.stop_signal != 0 ? settings.stop_signal : settings.rewritten(record_.signal);
-    const std::string setting = fmt::format("DRAINIT_SUCCESS_CODE={}", status);
+    if (status == 0) return;
     if (status == 128 + SIGKILL) {
       problem({"killed", "the app died of a SIGKILL that was not drainit's",
                "look for a launcher with a timeout of its own, or for a lack of memory"});
-    } else if (status != 128 + signal) {
+    } else if (status != 128 + stop_signal()) {
       (record_.path.empty() ? verdict_.problems : verdict_.notes)
           .push_back({"bad_status", fmt::format("the app ended with status {}", status),
                       fmt::format("see its output. If that is how it ends well, use --success-code {}", status)});
+    } else if (const WatchedProcess* job = job_that_ended_well()) {
+      verdict_.notes.push_back({"bad_status",
+                                fmt::format("{} ended well, and the status {} is its script's", job->name, status),
+                                std::string(trap_advice)});
     } else if (record_.path.empty()) {
-      problem({"no_handler", fmt::format("the app died of SIG{}, with whatever job it held", signal_name(signal)),
-               fmt::format("have it finish its job on that signal. If it does, or has none to finish, use "
-                           "--success-code {}",
-                           status),
-               setting});
+      problem(missing_handler("the app", stop_signal()));
     }
   }
 
@@ -239,18 +309,16 @@ private:
   }
 
   void judge_hooks() {
-    for (const std::string& message : log_.failed_hooks) {
-      const bool slow = message.substr(0, message.find(':')).find("timed out") != std::string::npos;
-      problem({"hook_failed", message, slow ? "raise --hook-timeout, within the deadline" : "see the hook's output",
-               slow ? "DRAINIT_HOOK_TIMEOUT=" + whole_seconds(timing_.deadline) : ""});
+    for (const std::string& message : log_.failed_hooks) problem({"hook_failed", message, "see the hook's output"});
+    for (const std::string& message : log_.timed_out_hooks) {
+      problem({"hook_failed", message, "raise --hook-timeout, within the deadline",
+               "DRAINIT_HOOK_TIMEOUT=" + whole_seconds(timing_.deadline)});
     }
   }
 
   void judge_time() {
-    for (const std::string& line : log_.waits) {
-      // This one only foretells a kill, which has better advice.
-      if (app_was_killed() && line.find("until the deadline") != std::string::npos) continue;
-      verdict_.notes.push_back({"slow_stop", line});
+    for (const auto& [process, reason, advice] : log_.waits) {
+      verdict_.notes.push_back({"slow_stop", fmt::format("the stop had to wait for {}: {}", process, reason), advice});
     }
     const Platform& platform = record_.platform;
     const Duration total = record_.ended - record_.signalled;
@@ -277,9 +345,9 @@ private:
 
 Verdict judge(const Record& record) {
   switch (record.course) {
-    case Course::not_ready: return {{unready_app(record)}};
-    case Course::exited_early: return {{early_exit(record)}};
-    case Course::path_failed: return {{failed_path(record)}};
+    case Course::not_ready: return unrehearsed(record, unready_app(record));
+    case Course::exited_early: return unrehearsed(record, early_exit(record));
+    case Course::path_failed: return unrehearsed(record, failed_path(record));
     case Course::interrupted: return {{{"interrupted", "the rehearsal was interrupted, and shows nothing"}}};
     case Course::complete: break;
   }

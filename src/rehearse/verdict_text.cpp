@@ -34,7 +34,7 @@ std::vector<Moment> timeline(const Record& record) {
     add(record.lag(), "unrouted_ms", "the balancer sends no more connections");
     add(record.load.last_request - record.signalled, "last_request_ms", "last request");
   }
-  add(record.log.drain, "app_signalled_ms", "app signalled");
+  add(record.app_signalled() - record.signalled, "app_signalled_ms", "app signalled");
   add(record.log.drain + record.log.stop, "app_gone_ms", "app gone");
   add(record.ended - record.signalled, "exit_ms", fmt::format("exit status {}", record.status));
   add(record.settings.timing.deadline, "deadline_ms", "the deadline");

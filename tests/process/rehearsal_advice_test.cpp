@@ -1,4 +1,5 @@
 // The verdict on real apps, and that following its advice mends them.
+#include "support/check_shapes.hpp"
 #include "support/rehearsed.hpp"
 #include "support/servers.hpp"
 
@@ -63,6 +64,12 @@ TEST_CASE("a rehearsal finds what loses requests, and its advice mends that") {
        {"DRAINIT_DRAIN_DELAY=0", "DRAINIT_DEADLINE=4s"},
        "1 delay_too_short needs_relay",
        "DRAINIT_DRAIN_DELAY=2s"},
+      {"answers with no length",
+       loaded("/", {"node", "unframed.js"}),
+       {"DRAINIT_DRAIN_DELAY=400ms"},
+       "1 needs_relay",
+       relay},
+      {"Express on Heroku", loaded("/slow?ms=200", framework), {"FRAMEWORK=express", "DYNO=web.1", relay}, "0", ""},
   });
 }
 
@@ -107,12 +114,33 @@ TEST_CASE("an app that does not read PORT is advised a relay on another port, an
   CHECK(second.number("port") == 8080);
 }
 
-TEST_CASE("a rehearsal says that a trap cannot run, and how to let it") {
-  const Rehearsed rehearsed(loaded("/", {"sh", "-c", "trap 'exit 0' TERM; node app.js; :"}),
-                            {"PORT=" + TestPort().text, "DRAINIT_RELAY=auto"});
-  CHECK_MESSAGE(rehearsed.outcome() == "0", rehearsed.output);
-  CHECK_CONTAINS(rehearsed.verdict, R"("notes":[{"kind":"slow_stop")");
-  CHECK_CONTAINS(rehearsed.verdict, "start it with `exec`");
+TEST_CASE("a rehearsal sees through a trap, and the one that it advises works") {
+  struct Script {
+    std::string text;
+    std::string outcome;
+    std::string words;  ///< Of the verdict.
+  };
+  const std::string advised = "& p=$!; trap 'kill $p; wait $p; exit $?' TERM; wait $p";
+  std::vector<Script> scripts{
+      {"trap 'exit 0' TERM; node app.js; :", "0", "start it with `exec`, or write `COMMAND " + advised}};
+  if (kernel_keeps_statuses()) {
+    scripts.insert(
+        scripts.end(),
+        {{"actor worker cleanup=0.2 " + advised, "0", R"("notes":[])"},
+         {"trap : TERM; actor worker cleanup=0 & wait", "0", "143 is its script's"},
+         {"actor worker cleanup=9 & p=$!; trap 'kill -9 $p; exit 0' TERM; wait", "1 launcher_killed", "SIGKILL"},
+         {"actor worker & p=$!; trap 'kill $p; wait' TERM; wait; exit 0", "1 no_handler", "died of SIGTERM"}});
+  }
+  const auto faults = side_by_side(scripts.size(), scripts.size(), [&](std::size_t at) {
+    const auto& [text, outcome, words] = scripts[at];
+    const Words command{"sh", "-c", text};
+    const Rehearsed rehearsed = contains(text, "app.js")
+                                    ? Rehearsed(loaded("/", command), {"PORT=" + TestPort().text, "DRAINIT_RELAY=auto"})
+                                    : Rehearsed(unloaded(command), {"DRAINIT_DRAIN_DELAY=0"});
+    const bool noted = at != 0 || contains(rehearsed.verdict, R"("notes":[{"kind":"slow_stop")");
+    return rehearsed.outcome() == outcome && noted && contains(rehearsed.verdict, words) ? "" : rehearsed.output;
+  });
+  for (const std::string& fault : faults) CHECK_MESSAGE(fault.empty(), fault);
 }
 
 }  // namespace

@@ -57,20 +57,28 @@ TEST_CASE("a rehearsal finds the app's port with no relay and no PORT") {
 
 TEST_CASE("an app that is never ready, exits early or fails the path gets a verdict that says so") {
   const TestPort port;
-  for (const auto& [arguments, outcome, text] : std::vector<std::tuple<Words, std::string, std::string>>{
-           {{"/", "--rehearse-timeout", "1s", "sleep", "9"}, "1 not_ready", "within 1s: the command does not listen"},
-           {{"/", "sh", "-c", "exit 3"}, "1 exited_early", "ended with status 3"},
-           {{"none", "true"}, "1 exited_early", "ended with status 0"},
-           {{"/", "no-such-program"}, "1 exited_early", "cannot run 'no-such-program'"},
-           {Words{"/no such"} + file_server(port), "1 path_failed",
-            "GET /no%20such on port " + port.text + " was answered 404"},
-           {{"/", "--rehearse-timeout", "2s", puppet(), "listen", TestPort().text},
-            "1 path_failed",
-            "no complete answer within 2s"}}) {
-    const Rehearsed rehearsed(Words{"--drain-delay", "0", "--rehearse"} + arguments, {});
-    CHECK_MESSAGE(rehearsed.outcome() == outcome, rehearsed.output);
-    CHECK_CONTAINS(rehearsed.verdict, text);
-  }
+  const TestPort hidden;
+  const std::vector<std::tuple<Words, std::string, std::string>> cases{
+      {{':' + TestPort().text, "--rehearse-timeout", "2s", puppet(), "listen", hidden.text},
+       "1 not_ready",
+       "listens on port " + hidden.text},
+      {{"npm", "no-such-program"}, "1 exited_early", "'npm' was taken as the path"},
+      {{"/", "--rehearse-timeout", "1s", "sleep", "9"}, "1 not_ready", "within 1s: the command does not listen"},
+      {{"/", "sh", "-c", "exit 3"}, "1 exited_early", "ended with status 3"},
+      {{"none", "true"}, "1 exited_early", "ended with status 0"},
+      {{"/", "no-such-program"}, "1 exited_early", "cannot run 'no-such-program'"},
+      {Words{"/no such"} + file_server(port), "1 path_failed",
+       "GET /no%20such on port " + port.text + " was answered 404"},
+      {{"/", "--rehearse-timeout", "2s", puppet(), "listen", TestPort().text},
+       "1 path_failed",
+       "no complete answer within 2s"}};
+  const auto faults = side_by_side(cases.size(), 4, [&](std::size_t at) {
+    const auto& [arguments, outcome, text] = cases[at];
+    // With no stop to rehearse, it must not sit through the delay.
+    const Rehearsed rehearsed(Words{"--drain-delay", "1h", "--rehearse"} + arguments, {});
+    return rehearsed.outcome() == outcome && contains(rehearsed.verdict, text) ? "" : rehearsed.output;
+  });
+  for (const std::string& fault : faults) CHECK_MESSAGE(fault.empty(), fault);
 }
 
 TEST_CASE("a rehearsal sends nothing to a port that its command does not hold") {

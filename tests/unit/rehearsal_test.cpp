@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "drainit/cli/values.hpp"
+#include "drainit/rehearse/journal.hpp"
 #include "drainit/rehearse/request.hpp"
 #include "drainit/rehearse/verdict_text.hpp"
 
@@ -40,6 +41,18 @@ TEST_CASE("what to rehearse is read as people type it") {
                            ":70000/", "/a\r\nHost: b", "http://user@localhost/"}) {
     CHECK_THROWS_AS_MESSAGE(parse_request(text), BadValue, std::string(text));
   }
+}
+
+TEST_CASE("a path with no leading slash may be the first word of the command") {
+  for (const auto& [text, doubtful] : std::vector<std::pair<std::string, std::string>>{
+           {"npm", "npm"}, {"./start.sh", "./start.sh"}, {"/npm", ""}, {"3000", ""}, {"true", ""}, {"none", ""}}) {
+    CHECK(parse_request(text).value_or(Request{}).doubtful_path == doubtful);
+  }
+}
+
+TEST_CASE("a field's text is read up to its closing quote") {
+  CHECK(unquoted(R"("a \"b\" c\\","next":"d"})") == R"(a "b" c\)");
+  for (const char* json : {"", "\"", "\"\"", "\"\\"}) CHECK(unquoted(json).empty());
 }
 
 constexpr Time signal_time = Time{} + 1h;
@@ -80,7 +93,27 @@ void run_on(Record& record, const Platform& platform) {
 }
 
 void manage(Record& record, Manager manager, Duration lived, std::optional<Ending> ending = {}) {
-  record.managed = {{"node (pid 4)", manager, signal_time + 5s + lived, ending}};
+  record.watched = {{"node (pid 4)", "manager (pid 3)", manager, true, false, signal_time + 5s + lived, ending}};
+}
+
+/// A worker with no load, as the job of a script that has a trap.
+void trap(Record& record, std::optional<Ending> ending, int status = 0) {
+  record.path = "";
+  record.status = status;
+  record.watched.push_back({"node (pid 4)", "sh (pid 3)", std::nullopt, true, true, signal_time + 5s, ending});
+}
+
+/// A child of the app itself.
+void help(Record& record, Ending ending) {
+  record.path = "";
+  record.watched = {{.name = "node (pid 4)", .parent = "node (pid 3)", .ending = ending}};
+}
+
+/// Unframed answers of 90 and 100 bytes before the stop, and one of `size` that ends `when` after the signal.
+void stream(Record& record, std::size_t size, int status, Duration when = 5s) {
+  record.status = status;
+  record.load.unframed = {{signal_time - 1s, 90}, {signal_time, 100}, {signal_time + when, size}};
+  count_cut_answers(record);
 }
 
 /// The problems and the settings for them, with notes in brackets.
@@ -130,6 +163,42 @@ TEST_CASE("each way to lose requests has its advice") {
        "delay_too_short DRAINIT_DRAIN_DELAY=5s;"},
       {[](Record& r) { r.log.cut = 1; r.relayed = true; }, "others_cut;"},
       {[](Record& r) { r.log.cut = 1; }, ""},
+      {[](Record& r) { lose_keep_alive(r, 1s); r.load.first_status = 429; }, "rate_limited;"},
+      {[](Record& r) { r.settings.relays = {{{"", 3000}, 17001, true}}; }, "(relay_unused)"},
+      {[](Record& r) { r.settings.relays = {{{"", 3000}, 17001, true}}; r.relayed = true; }, ""},
+  });
+}
+
+TEST_CASE("an answer with no length is lost if the app's end cut it short") {
+  const std::string lost = "needs_relay DRAINIT_RELAY=8080:3000;";
+  check_cases({
+      {[](Record& r) { stream(r, 50, 143); }, lost},
+      {[](Record& r) { stream(r, 50, 0); }, lost},
+      {[](Record& r) { stream(r, 95, 143); }, lost},
+      {[](Record& r) { stream(r, 95, 0); }, ""},
+      {[](Record& r) { stream(r, 100, 143); }, ""},
+      {[](Record& r) { stream(r, 50, 143, 4s); }, ""},
+      {[](Record& r) { r.settings.platform_signals_all = true; stream(r, 50, 143, 0s); }, "platform_signals_app;"},
+      {[](Record& r) { r.relayed = true; r.log = {.drain = 15s, .cut = 1}; stream(r, 100, 143, 15s); },
+       "drain_too_short DRAINIT_DEADLINE=50s;"},
+  });
+}
+
+TEST_CASE("a launcher's status does not hide how its job ended") {
+  check_cases({
+      {[](Record& r) { trap(r, Ending{}); }, ""},
+      {[](Record& r) { trap(r, Ending{.signal = SIGKILL}); }, "launcher_killed;"},
+      {[](Record& r) { trap(r, Ending{.signal = SIGKILL}, 137); }, "launcher_killed;"},
+      {[](Record& r) { trap(r, Ending{.signal = SIGKILL}); r.log.killed = {"node (pid 4)"}; }, "leftover_killed;"},
+      {[](Record& r) { trap(r, Ending{.signal = SIGTERM}); }, "no_handler DRAINIT_SUCCESS_CODE=143;"},
+      {[](Record& r) { trap(r, Ending{.signal = SIGTERM}, 143); }, "no_handler DRAINIT_SUCCESS_CODE=143;"},
+      {[](Record& r) { trap(r, Ending{.signal = SIGTERM}); r.settings.success_codes.set(143); }, ""},
+      {[](Record& r) { trap(r, Ending{.signal = SIGTERM}); r.path = "/"; }, ""},
+      {[](Record& r) { trap(r, Ending{}, 143); }, "(bad_status)"},
+      {[](Record& r) { trap(r, {}); }, "(unseen_ending)"},
+      {[](Record& r) { trap(r, {}, 143); }, "no_handler DRAINIT_SUCCESS_CODE=143;(unseen_ending)"},
+      {[](Record& r) { help(r, Ending{.signal = SIGTERM}); }, ""},
+      {[](Record& r) { help(r, Ending{.signal = SIGKILL}); }, "launcher_killed;"},
   });
 }
 
@@ -142,6 +211,9 @@ TEST_CASE("each way to be killed has its advice") {
       {[](Record& r) { r.log.killed = {"agent (pid 5)"}; r.settings.timing.leftover_timeout = 1s; },
        "leftover_killed DRAINIT_LEFTOVER_TIMEOUT=25s;"},
       {[](Record& r) { r.status = 137; }, "killed;"},
+      {[](Record& r) { r.status = 137; r.settings.stop_signal = SIGKILL; }, "killed DRAINIT_STOP_SIGNAL=TERM;"},
+      {[](Record& r) { reach_deadline(r); r.last_listening = r.ended; lose_keep_alive(r, 25s); }, "signal_ignored;"},
+      {[](Record& r) { r.log.timed_out_hooks = {"exit hook"}; }, "hook_failed DRAINIT_HOOK_TIMEOUT=25s;"},
       {[](Record& r) { manage(r, pm2, 1700ms, Ending{.signal = SIGKILL}); }, "launcher_killed PM2_KILL_TIMEOUT=15000;"},
       {[](Record& r) { manage(r, pm2, 1700ms, Ending{}); }, ""},
       // A kernel that does not tell how it ended.
@@ -174,6 +246,21 @@ TEST_CASE("a grace period binds only where the platform is known to be the real 
       {[](Record& r) { take(r, 12s); run_on(r, {"Cloud Run", "K_SERVICE", 10s, 0s}); }, "grace_period DRAINIT_DEADLINE=20s;"},
       {[](Record& r) { take(r, 40s); r.settings.timing = timing_on(kubernetes, {}, 60s); }, "(grace_period)"},
   });
+}
+
+TEST_CASE("the advice names what is so, and nothing else") {
+  for (const auto& [change, words] : std::vector<Case>{
+      {[](Record& r) { lose_keep_alive(r, 1s); }, "no signal yet"},
+      {[](Record& r) { lose_keep_alive(r, 1s); r.settings.drain_signal = SIGUSR1; }, "--drain-signal"},
+      {[](Record& r) { lose_keep_alive(r, 1s); r.load.first_status = 429; }, "no rate limit"},
+      {[](Record& r) { trap(r, Ending{}, 143); }, "trap 'kill $p; wait $p; exit $?' TERM; wait $p"},
+      {[](Record& r) { r.course = Course::not_ready; r.open_port = 3001; }, "listens on port 3001"},
+      {[](Record& r) { r.course = Course::exited_early; r.doubtful_path = "npm"; }, "--rehearse / npm"}}) {
+    Record record = clean_stop();
+    change(record);
+    const std::string json = verdict_json(record, judge(record));
+    CHECK_MESSAGE(json.find(words) != std::string::npos, json);
+  }
 }
 // clang-format on
 

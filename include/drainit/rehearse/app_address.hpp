@@ -17,10 +17,14 @@ struct AppAddress {
 /// the one that readiness would go by.
 AppAddress find_app_address(const ProcessScanner& scanner, const Address& wanted);
 
+/// The likeliest of the ports that the command listens on, or 0.
+Port open_port_of(const ProcessScanner& scanner);
+
 /// Whether `host` is an IP address of this host, or leaves the choice open.
 bool is_this_host(const std::string& host);
 
-/// Connects, and with a `path` asks for it. Returns what is wrong, or "".
+/// Connects, and with a `path` asks for it. Returns what is wrong, or "". That is the `reason` of an answer
+/// such as /readyz gives.
 std::string ask(const Address& address, const std::string& path);
 
 }  // namespace drainit::rehearse

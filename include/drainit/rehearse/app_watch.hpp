@@ -18,7 +18,7 @@ public:
 private:
   Port app_port_;
   Record* record_;
-  std::vector<Pid> managed_;  ///< In the order of the record's.
+  std::vector<Pid> watched_;  ///< In the order of the record's.
   ExitStatusWatcher endings_;
 };
 

@@ -15,4 +15,7 @@ void keep_journal();
 /// Once the supervisor has ended. `signalled` is when it was sent the stop signal.
 StopLog read_journal(Time signalled);
 
+/// The text of the JSON string that `json` starts with. Control characters stay escaped.
+std::string unquoted(std::string_view json);
+
 }  // namespace drainit::rehearse

@@ -21,13 +21,14 @@ public:
   /// Starts the requests that are due.
   void tick();
   /// No connection is made from `time` on, and one is made just before.
-  void unroute_at(Time time);
+  /// With `requests_too`, the connections that are open get no more requests either.
+  void unroute_at(Time time, bool requests_too);
   /// Whether each client has been served.
   [[nodiscard]] bool warm() const;
   /// Whether any client still has a connection, or may make one.
   [[nodiscard]] bool active() const;
-  /// Closes every connection. The requests in flight count as lost.
-  LoadResult finish();
+  /// Closes every connection. The requests in flight count as lost, for `cause`.
+  LoadResult finish(std::string_view cause);
   [[nodiscard]] const LoadResult& result() const { return result_; }
 
 private:
@@ -39,6 +40,7 @@ private:
     bool served = false;
     Time began{};  ///< Its latest request.
     Time due{};
+    std::size_t received = 0;  ///< Of the latest answer.
   };
 
   void start_if_due(Client& client);
@@ -47,12 +49,13 @@ private:
   void interpret(Client& client, std::string_view bytes);
   void answered(Client& client);
   void lose(Client& client, std::string_view cause, int status = 0);
-  Tally& tally_of(const Client& client) { return client.keep_alive ? result_.keep_alive : result_.fresh; }
 
   Tcp::endpoint endpoint_;
   std::string request_start_;
   std::list<Client> clients_;
+  Client* latecomer_;  ///< It makes the last connection, which on a slow path the others may be too busy for.
   Time unrouted_ = never;
+  bool unroutes_requests_ = false;
   LoadResult result_;
 };
 
