@@ -7,10 +7,10 @@ namespace {
 
 void add_trap(SignalSet& traps, std::string_view word, bool may_be_number) {
   const std::string name = upper_case(word);
-  const auto number = may_be_number ? to_number<int>(name) : std::nullopt;
+  const int number = may_be_number ? to_number<int>(name).value_or(-1) : -1;
   // bash runs its EXIT trap on SIGTERM.
   if (word == "EXIT" || number == 0) traps.add(SIGTERM);
-  if (number && *number > 0 && *number <= last_signal) traps.add(*number);
+  if (number > 0 && number <= last_signal) traps.add(number);
   if (const auto signal = signal_named(std::string_view(name).substr(name.starts_with("SIG") ? 3 : 0)))
     traps.add(*signal);
 }

@@ -69,7 +69,8 @@ void Stopper::tick(Time now) {
     case Task::step: return step();
     case Task::kill:
       kill_descendants(request_.command, *scanner_);
-      due_ = Clock::now() + kill_interval;
+      // Reaping needs time too: it is what catches processes that fork faster than they can be listed.
+      due_ = Clock::now() + std::max(kill_interval, 4 * (Clock::now() - now));
       return;
     case Task::none: due_ = never;
   }
@@ -79,7 +80,7 @@ void Stopper::begin(Time now) {
   auto tree = scanner_->scan(Detail::descriptors);
   reap_();
   if (tree && now < begin_by_ && !shells_at_rest(*tree)) {
-    due_ = now + rest_interval;
+    due_ = Clock::now() + rest_interval;
     return;
   }
   task_ = Task::step;

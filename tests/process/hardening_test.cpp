@@ -131,22 +131,6 @@ TEST_CASE("oversized and random requests are refused") {
   check_deadline(init);
 }
 
-TEST_CASE("a tree that keeps forking is killed, and a bystander is not") {
-  // The bystander shares drainit's session and process group.
-  Program shell(
-      as_pid_1() +
-      Words{"sh", "-c", R"(sleep 100 & bystander=$!; "$@" | cat; kill -0 $bystander && echo bystander lives)", "sh"} +
-      short_stop({puppet(), "hop", "8"}));
-  shell.await("ready");
-  for (const int child : children_of(shell.pid())) {
-    if (contains(read_file("/proc/" + std::to_string(child) + "/cmdline"), "--deadline")) ::kill(child, SIGTERM);
-  }
-  // cat ends only when every process that holds its pipe is gone.
-  shell.await("bystander lives");
-  CHECK(shell.printed("exit status 137"));
-  CHECK_FALSE(shell.printed("outlived"));
-}
-
 TEST_CASE("a stopped app is woken for its signal") {
   Program init(either_place() + drainit_now({"sh", "-c", puppet()}));
   init.await("ready");

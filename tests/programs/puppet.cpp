@@ -79,7 +79,7 @@ int count_signals(int batch) {
 
 /// Zombies hold pids of the whole machine, and other tests need some.
 void await_spare_pids() {
-  for (struct sysinfo system {}; sysinfo(&system) == 0 && system.procs > 8000;) usleep(1000);
+  for (struct sysinfo system{}; sysinfo(&system) == 0 && system.procs > 8000;) usleep(1000);
 }
 
 /// Each is a child of this process's parent from the start, as if it had been orphaned.
