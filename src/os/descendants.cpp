@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -14,7 +15,7 @@
 namespace drainit {
 namespace {
 
-constexpr int reap_batch = 64;
+constexpr std::size_t reap_batch = 64;
 constexpr std::size_t most_followed = 16;
 
 /// The kernel's `struct pidfd_info`, which the headers of the supported distributions lack.
@@ -43,11 +44,12 @@ bool in_other_session(Pid pid) {
   return session > 0 && session != ::getsid(0);
 }
 
-void kill_group_of_next_zombie() {
+/// 0 unless that group holds only descendants.
+Pid group_of_next_zombie() {
   siginfo_t zombie{};
-  if (::waitid(P_ALL, 0, &zombie, WEXITED | WNOHANG | WNOWAIT) != 0 || zombie.si_pid == 0) return;
+  if (::waitid(P_ALL, 0, &zombie, WEXITED | WNOHANG | WNOWAIT) != 0 || zombie.si_pid == 0) return 0;
   const Pid group = ::getpgid(zombie.si_pid);
-  if (group > 1 && (group == zombie.si_pid || in_other_session(zombie.si_pid))) ::kill(-group, SIGKILL);
+  return group > 1 && (group == zombie.si_pid || in_other_session(zombie.si_pid)) ? group : 0;
 }
 
 }  // namespace
@@ -96,8 +98,12 @@ void kill_descendants(Pid command, const ProcessScanner& scanner) {
 }
 
 Reaped reap(const ChildEvents& events, bool killing) {
-  for (int count = 0; count < reap_batch; ++count) {
-    if (killing) kill_group_of_next_zombie();
+  // A signal to a group takes time for each of its zombies, so each group gets only one.
+  std::array<Pid, reap_batch> groups{};
+  for (Pid& slot : groups) {
+    const Pid group = killing ? group_of_next_zombie() : 0;
+    if (group != 0 && std::find(groups.begin(), groups.end(), group) == groups.end()) ::kill(-group, SIGKILL);
+    slot = group;
     int status = 0;
     const Pid pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED);
     if (pid <= 0) return pid == 0 ? Reaped::some_remain : Reaped::all_gone;

@@ -82,7 +82,9 @@ private:
       attempt([&] { enter(*phase); });
     }
     attempt([&] { hooks_.tick(Clock::now()); });
-    attempt([&] { stopper_.tick(Clock::now()); });
+    // In a kill, reaping goes first: zombies slow down every listing, and lead to those that fork too fast to be
+    // listed.
+    if (!killing() || reaped_ != Reaped::more_to_reap) attempt([&] { stopper_.tick(Clock::now()); });
   }
 
   void enter(Phase phase) {
@@ -209,10 +211,11 @@ private:
     }
   }
 
-  void reap_children() {
-    const Phase phase = lifecycle_.phase();
-    reaped_ = reap(child_events_, phase == Phase::killing || phase == Phase::closing);
+  [[nodiscard]] bool killing() const {
+    return lifecycle_.phase() == Phase::killing || lifecycle_.phase() == Phase::closing;
   }
+
+  void reap_children() { reaped_ = reap(child_events_, killing()); }
 
   void on_child_ended(Pid child, Ending ending) {
     const bool is_command = child == command_ && !stopper_.command_ending();

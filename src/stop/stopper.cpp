@@ -69,8 +69,7 @@ void Stopper::tick(Time now) {
     case Task::step: return step();
     case Task::kill:
       kill_descendants(request_.command, *scanner_);
-      // Reaping needs time too: it is what catches processes that fork faster than they can be listed.
-      due_ = Clock::now() + std::max(kill_interval, 4 * (Clock::now() - now));
+      due_ = Clock::now() + kill_interval;
       return;
     case Task::none: due_ = never;
   }

@@ -17,7 +17,7 @@ TEST_CASE("a tree that keeps forking is killed, and a bystander is not") {
   // cat ends only when every process that holds its pipe is gone.
   shell.await("bystander lives");
   CHECK(shell.printed("exit status 137"));
-  CHECK_FALSE(shell.printed("outlived"));
+  CHECK_FALSE_MESSAGE(shell.printed("outlived"), shell.output());
 }
 
 }  // namespace

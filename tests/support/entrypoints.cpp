@@ -157,7 +157,7 @@ std::vector<Entrypoint> hard_entrypoints() {
        {"job up"},
        {"job done", "published"}},
       {"a runner that fails in a later step",
-       "printf 'all:\\n\\t%s\\n\\tfalse\\n' \"$worker cleanup=0\" >$HOME/Makefile; exec make -sC $HOME",
+       R"(printf 'all:\n\t%s\n\tfalse\n' "$worker cleanup=0" >$HOME/Makefile; exec make -sC $HOME)",
        {"worker up"},
        {"worker done"},
        2},
