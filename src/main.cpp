@@ -15,8 +15,6 @@
 namespace drainit {
 namespace {
 
-constexpr int own_error_status = 125;
-
 // Ahead of all other initialisation, since the kernel drops a signal to PID 1 that is neither blocked nor handled.
 [[gnu::constructor(101)]] void first_of_all() {
   take_over_signals();

@@ -51,7 +51,7 @@ constexpr auto options = std::to_array<Option>({
      [](Invocation& to, Value value) { to.delay = parse_duration(value); }},
     {"", "--deadline", "DURATION", "SIGKILL this long after the stop signal (delay+20s)",
      [](Invocation& to, Value value) { to.deadline = positive_duration(value); }},
-    {"", "--leftover-timeout", "DURATION", "Time for side processes after the app (to the deadline)",
+    {"", "--leftover-timeout", "DURATION", "Time for leftovers after the app (to the deadline)",
      [](Invocation& to, Value value) { to.settings.timing.leftover_timeout = parse_duration(value); }},
     {"", "--ready-port", "[ADDR:]PORT", "Serve /readyz and /livez",
      [](Invocation& to, Value value) { to.settings.ready_port = upper_case(cleaned(value)) == "NONE" ? Address() : parse_address(value); }},
@@ -59,12 +59,12 @@ constexpr auto options = std::to_array<Option>({
      [](Invocation& to, Value value) { to.settings.ready_when = parse_ready_when(value); }},
     {"", "--probe", "", "Ask the running drainit's /readyz; exit 0 or 1",
      [](Invocation& to, Value) { to.task = Task::probe; }},
-    {"", "--relay", "WHAT", "Drain connections: auto, PORT or PORT:APP_PORT (*)", add_relay, list},
+    {"", "--relay", "WHAT", "auto, none, or [ADDR:]PORT[:APP_PORT] (*)", add_relay, list},
     {"", "--client-address", "HOW", "Tell the app who the client is: none, header or proxy",
      [](Invocation& to, Value value) { to.settings.client_address = parse_client_address(value); }},
     {"", "--close-websockets", "DURATION", "After the delay, close WebSockets over this time",
      [](Invocation& to, Value value) { to.settings.close_websockets = parse_duration(value); }},
-    {"", "--drain-on", "SIGNALS", "What starts a stop, or none (TERM,INT)",
+    {"", "--drain-on", "SIGNALS", "What starts a stop, or none (TERM,INT, STOPSIGNAL)",
      [](Invocation& to, Value value) {
        to.settings.drain_on = parse_signal_list(value);
        to.settings.drain_on_was_set = true;

@@ -1,6 +1,6 @@
 #include "drainit/cli/print_config.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -37,8 +37,8 @@ private:
   std::string text_;
 };
 
-void append_item(std::string& list, std::string_view item) {
-  list.append(list.empty() ? "" : ",").append(item);
+std::string with_commas(const std::vector<std::string>& items) {
+  return fmt::format("{}", fmt::join(items, ","));
 }
 
 std::string optional_signal_text(int signal) {
@@ -95,32 +95,32 @@ void add_network_rows(SettingsTable& table, const Invocation& invocation) {
 }
 
 void add_signal_rows(SettingsTable& table, const Settings& settings) {
-  std::string drain_on;
+  std::vector<std::string> drain_on;
   for (int signal = last_signal; signal > 0; --signal) {
-    if (settings.drain_on.has(signal)) append_item(drain_on, signal_name(signal));
+    if (settings.drain_on.has(signal)) drain_on.push_back(signal_name(signal));
   }
-  std::string rewrites;
+  std::vector<std::string> rewrites;
   for (const auto& [from, into] : settings.rewrites) {
-    append_item(rewrites, signal_name(from) + ':' + signal_name(into));
+    rewrites.push_back(signal_name(from) + ':' + signal_name(into));
   }
-  table.add("--drain-on", drain_on, "default, with the STOPSIGNAL of nginx and the like");
+  table.add("--drain-on", with_commas(drain_on), "default, with the STOPSIGNAL of nginx and the like");
   table.add("--stop-signal", settings.stop_signal != 0 ? signal_name(settings.stop_signal) : "the one received");
   table.add("--drain-signal", optional_signal_text(settings.drain_signal));
-  table.add("--rewrite", rewrites);
+  table.add("--rewrite", with_commas(rewrites));
   table.add_flag("--single-child", settings.aim == Aim::child);
   table.add_flag("-g", settings.aim == Aim::group);
   table.add("-p", optional_signal_text(settings.parent_death_signal));
 }
 
 void add_other_rows(SettingsTable& table, const Settings& settings) {
-  std::string success_codes;
+  std::vector<std::string> success_codes;
   for (std::size_t code = 0; code < settings.success_codes.size(); ++code) {
-    if (settings.success_codes.test(code)) append_item(success_codes, std::to_string(code));
+    if (settings.success_codes.test(code)) success_codes.push_back(std::to_string(code));
   }
   table.add_each("--on-drain", settings.on_drain);
   table.add_each("--on-exit", settings.on_exit);
   table.add("--hook-timeout", duration_text(settings.hook_timeout));
-  table.add("--success-code", success_codes);
+  table.add("--success-code", with_commas(success_codes));
   table.add("--log-format", settings.log_format == LogFormat::json ? "json" : "text");
   table.add_flag("--quiet", settings.log_level < LogLevel::info);
   table.add_flag("--verbose", settings.log_level > LogLevel::info);

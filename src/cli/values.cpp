@@ -35,8 +35,7 @@ std::optional<Duration> unit_named(std::string_view name) {
       {"H HR HRS HOUR HOURS", 1h},
   }};
   for (const auto& [names, unit] : units) {
-    const auto list = words(names);
-    if (std::find(list.begin(), list.end(), name) != list.end()) return unit;
+    if (is_among(name, names)) return unit;
   }
   return std::nullopt;
 }

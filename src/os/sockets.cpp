@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "drainit/os/listening_sockets.hpp"
 #include "drainit/os/proc_files.hpp"
 
 namespace drainit {
@@ -40,8 +41,15 @@ std::map<Port, int> count_clients(const std::vector<TcpSocket>& connections, con
 void read_ports(std::span<Process* const> likely, std::span<Process* const> crowd, const Settings& settings) {
   Holders holders;
   for (Process* process : likely) add_sockets(*process, holders);
-  // The kernel takes some 10 ms over its table, however few sockets there are.
-  if (holders.empty() && crowd.empty()) return;
+  ListeningSockets open = listening_sockets().value_or(ListeningSockets());
+  std::erase_if(open, [&](const ListeningSocket& socket) { return settings.is_own_port(socket.port); });
+  const auto is_held = [&](const ListeningSocket& socket) { return holders.contains(socket.inode); };
+  for (Process* process : crowd) {
+    if (std::all_of(open.begin(), open.end(), is_held)) break;
+    if (proc::count_descriptors(process->pid) != standard_descriptors) add_sockets(*process, holders);
+  }
+  // The kernel takes some 10 ms over its whole table, however few sockets there are.
+  if (std::none_of(open.begin(), open.end(), is_held)) return;
 
   std::vector<TcpSocket> listeners;
   std::vector<TcpSocket> connections;
@@ -49,12 +57,6 @@ void read_ports(std::span<Process* const> likely, std::span<Process* const> crow
     if (socket.listening && !settings.is_own_port(socket.local_port)) listeners.push_back(socket);
     if (socket.established) connections.push_back(socket);
   });
-  const auto is_held = [&](const TcpSocket& listener) { return holders.contains(listener.inode); };
-  for (Process* process : crowd) {
-    if (std::all_of(listeners.begin(), listeners.end(), is_held)) break;
-    if (proc::count_descriptors(process->pid) != standard_descriptors) add_sockets(*process, holders);
-  }
-
   std::map<Port, int> clients = count_clients(connections, holders);
   std::set<std::pair<Pid, Port>> counted;
   for (const TcpSocket& listener : listeners) {

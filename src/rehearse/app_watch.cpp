@@ -1,7 +1,7 @@
 #include "drainit/rehearse/app_watch.hpp"
 
 #include "drainit/core/text.hpp"
-#include "drainit/net/listening_sockets.hpp"
+#include "drainit/os/listening_sockets.hpp"
 #include "drainit/os/proc_files.hpp"
 #include "drainit/stop/jobs.hpp"
 #include "drainit/stop/walk.hpp"

@@ -21,8 +21,6 @@
 namespace drainit::rehearse {
 namespace {
 
-constexpr int own_error_status = 125;
-
 /// SIGTERM, unless the settings show that the platform sends another.
 int platform_signal(const Settings& settings) {
   if (settings.drain_on.has(SIGTERM)) return SIGTERM;

@@ -175,18 +175,19 @@ private:
     const int rewritten = settings_.rewritten(signal.number);
     if (rewritten == 0 || (from_keyboard && inherited_as_ignored(SIGINT))) return;
 
-    if (starts_stop(signal)) return request_stop(signal.number, from_keyboard);
+    if (settings_.drain_on.has(signal.number) || signal.number == received_)
+      return request_stop(signal.number, from_keyboard);
     if (rewritten == signal.number && terminal_.on_signal(signal.number, signal.from_kernel, may_suspend())) return;
     forwarded_.add(rewritten);
-    forwarder_.forward(rewritten, !stopper_.command_ending());
+    if (!forwarder_.forward(rewritten, !stopper_.command_ending(), may_be_apps_stop(signal)))
+      request_stop(signal.number, false);
   }
 
-  bool starts_stop(const Signal& signal) {
-    if (settings_.drain_on.has(signal.number) || signal.number == received_) return true;
+  [[nodiscard]] bool may_be_apps_stop(const Signal& signal) const {
     // In a terminal, SIGWINCH is a new window size, and the kernel's SIGQUIT is a key.
     const bool from_terminal = signal.from_kernel || (signal.number == SIGWINCH && terminal_.present());
     const bool unchanged = !settings_.drain_on_was_set && settings_.rewritten(signal.number) == signal.number;
-    return unchanged && !from_terminal && !lifecycle_.stop_requested() && forwarder_.is_apps_stop_signal(signal.number);
+    return unchanged && !from_terminal && !lifecycle_.stop_requested();
   }
 
   /// Whether the delay could serve no purpose.

@@ -12,27 +12,35 @@
 
 namespace drainit {
 
-void Forwarder::forward(int signal, bool command_alive) {
+bool Forwarder::forward(int signal, bool command_alive, bool unless_stop) {
+  unless_stop = unless_stop && (signal == SIGQUIT || signal == SIGWINCH || signal == SIGUSR1);
+  const bool needs_choice = aim_ == Aim::app || unless_stop;
+  const bool alone = needs_choice && command_alive && command_is_childless();
+  Route* route = needs_choice && !alone ? route_for(signal) : nullptr;
+  if (unless_stop && (alone ? command_stops_on(signal) : route != nullptr && route->stops_app)) return false;
+
   if (log::enabled(LogLevel::debug)) log::debug("forward", "forwarding SIG{}", signal_name(signal));
-  if (aim_ == Aim::group) return signal_group(command_, signal);
-  Route* route = aim_ == Aim::child || (command_alive && command_is_childless()) ? nullptr : route_for(signal);
-  if (route == nullptr) {
-    if (command_alive) signal_child(command_, signal);
-    return;
+  if (aim_ == Aim::group) {
+    signal_group(command_, signal);
+  } else if (aim_ == Aim::app && route != nullptr) {
+    for (const ProcessId recipient : route->recipients) {
+      if (!deliver(recipient, signal)) route->expires = long_ago;
+    }
+  } else if (command_alive) {
+    signal_child(command_, signal);
   }
-  for (const ProcessId recipient : route->recipients) {
-    if (!deliver(recipient, signal)) route->expires = long_ago;
-  }
+  return true;
 }
 
-bool Forwarder::is_apps_stop_signal(int signal) {
-  const Route* route = signal == SIGQUIT || signal == SIGWINCH || signal == SIGUSR1 ? route_for(signal) : nullptr;
-  return route != nullptr && route->stops_app;
+bool Forwarder::command_stops_on(int signal) const {
+  std::array<char, 16> buffer{};
+  return is_customary_stop({.name = std::string(proc::read_into(name_, buffer))}, signal);
 }
 
 /// Then there is nobody else to choose, and no snapshot is needed.
 bool Forwarder::command_is_childless() {
   if (!std::exchange(opened_, true) && proc::usable()) {
+    name_ = proc::open_file(command_, "comm");
     threads_ = proc::open_file(command_, "task");
     children_ = proc::open_file(command_, fmt::format("task/{}/children", command_));
   }

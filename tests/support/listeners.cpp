@@ -1,6 +1,6 @@
 #include "support/listeners.hpp"
 
-#include "drainit/net/listening_sockets.hpp"
+#include "drainit/os/listening_sockets.hpp"
 
 namespace drainit::test {
 

@@ -19,7 +19,7 @@ enum class Task { run, probe, print_config, help, version, license };
 struct Invocation {
   Task task = Task::run;
   Settings settings;
-  // As given. Each has a default that depends on the other.
+  // As given. Each has a default that depends on the other, and on the platform.
   std::optional<Duration> delay;
   std::optional<Duration> deadline;
   bool relay_auto = false;  ///< Whether or not PORT gives it anything to relay.

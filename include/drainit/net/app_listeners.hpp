@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drainit/net/listening_sockets.hpp"
+#include "drainit/os/listening_sockets.hpp"
 #include "drainit/os/process_scanner.hpp"
 
 namespace drainit {

@@ -7,9 +7,9 @@
 
 #include "drainit/core/lifecycle.hpp"
 #include "drainit/net/idle_alarm.hpp"
-#include "drainit/net/listening_sockets.hpp"
 #include "drainit/net/port_check.hpp"
 #include "drainit/net/startup.hpp"
+#include "drainit/os/listening_sockets.hpp"
 
 namespace drainit {
 

@@ -13,10 +13,8 @@ class Forwarder {
 public:
   Forwarder(Pid command, Aim aim, const ProcessScanner& scanner) : command_(command), aim_(aim), scanner_(&scanner) {}
 
-  void forward(int signal, bool command_alive);
-
-  /// Whether `signal` is the one that the app's own images are stopped with.
-  bool is_apps_stop_signal(int signal);
+  /// With `unless_stop`, a signal that the app's own images are stopped with is not sent, and the result is false.
+  bool forward(int signal, bool command_alive, bool unless_stop = false);
 
 private:
   struct Route {
@@ -26,6 +24,7 @@ private:
   };
 
   bool command_is_childless();
+  [[nodiscard]] bool command_stops_on(int signal) const;
   Route* route_for(int signal);
 
   Pid command_;
@@ -37,6 +36,7 @@ private:
   bool opened_ = false;
   Fd threads_;
   Fd children_;
+  Fd name_;
 };
 
 }  // namespace drainit

@@ -1,4 +1,4 @@
-#include "drainit/net/listening_sockets.hpp"
+#include "drainit/os/listening_sockets.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
