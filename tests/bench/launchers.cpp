@@ -62,19 +62,26 @@ void bench_shapes() {
   const std::vector<Entrypoint> entrypoints = hard_entrypoints();
   fmt::print("| Init | Launchers, of {} | Hard entrypoints, of {} |\n|---|---|---|\n", shapes.size(),
              entrypoints.size());
-  for (const Words& init : {Words{binary(), "--drain-delay", "0", "--deadline", entrypoint_deadline}, Words{"tini"},
-                            Words{"tini", "-g"}, Words{"dumb-init"}, Words{"catatonit"}}) {
+  const std::vector<Words> inits{{binary(), "--drain-delay", "0", "--deadline", entrypoint_deadline},
+                                 {"tini"},
+                                 {"tini", "-g"},
+                                 {"dumb-init"},
+                                 {"catatonit"}};
+  // Side by side, since a stop that hangs is given a minute.
+  const auto rows = side_by_side(inits.size(), inits.size(), [&](std::size_t row) {
+    const Words& init = inits[row];
     const Words command = as_pid_1() + init + Words{"--"};
-    const auto launched = try_shapes(command, shapes);
     const auto scripted = side_by_side(entrypoints.size(), entrypoints.size(), [&](std::size_t at) {
       Entrypoint entrypoint = entrypoints[at];
       entrypoint.logged.clear();
       return try_entrypoint(command, {"dash"}, entrypoint, SIGTERM);
     });
-    fmt::print("| {}{} | {} | {} |\n", std::filesystem::path(init[0]).filename().string(),
-               init.back() == "-g" ? " -g" : "", std::count(launched.begin(), launched.end(), ""),
-               std::count(scripted.begin(), scripted.end(), ""));
-  }
+    const auto launched = try_shapes(command, shapes);
+    return fmt::format("| {}{} | {} | {} |", std::filesystem::path(init[0]).filename().string(),
+                       init.back() == "-g" ? " -g" : "", std::count(launched.begin(), launched.end(), ""),
+                       std::count(scripted.begin(), scripted.end(), ""));
+  });
+  for (const std::string& row : rows) fmt::print("{}\n", row);
 }
 
 bool bench_differential(unsigned first_seed, unsigned count, const Words& prefix) {
