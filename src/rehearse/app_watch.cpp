@@ -41,7 +41,7 @@ AppWatch::AppWatch(const ProcessScanner& scanner, Port app_port, Record& record)
   const auto tree = scanner.scan(ProcessScanner::Detail::descriptors);
   if (!tree) return;
   for (const Process& process : tree->descendants()) {
-    for (const int signal : {SIGQUIT, SIGWINCH, SIGUSR1}) {
+    for (const int signal : customary_stops) {
       if (is_customary_stop(process, signal)) record.customary_signal = signal;
     }
     // The supervisor answers for its own children.

@@ -27,10 +27,11 @@ constexpr std::size_t essential_descriptors = 6;
 /// The event loop. It feeds events to the lifecycle, and carries out each phase that the lifecycle enters.
 class Supervisor {
 public:
-  Supervisor(const Settings& settings, Pid command, Network* network)
+  Supervisor(const Settings& settings, Pid command, Network* network, bool adopts_orphans)
       : settings_(settings),
         command_(command),
         network_(network),
+        adopts_orphans_(adopts_orphans),
         lifecycle_(settings.timing),
         scanner_(settings),
         terminal_(command, scanner_),
@@ -117,7 +118,7 @@ private:
                    .schedule = lifecycle_.schedule(),
                    .command_only = settings_.aim == Aim::child,
                    .customary = !settings_.drain_on.has(received_) && received_ != SIGINT && settings_.stop_signal == 0,
-                   .adopts_orphans = adopt_orphans(),
+                   .adopts_orphans = adopts_orphans_,
                    .reached = by_platform                   ? Reached::everyone
                               : interrupted || signal_group ? Reached::group
                                                             : Reached::nobody},
@@ -237,6 +238,7 @@ private:
   const Settings& settings_;
   Pid command_;
   Network* network_;
+  bool adopts_orphans_;
   Lifecycle lifecycle_;
   ProcessScanner scanner_;
   Terminal terminal_;
@@ -261,14 +263,14 @@ int supervise(const Settings& settings) {
   std::optional<Network> network;
   if (settings.ready_port.port != 0 || !settings.relays.empty()) network.emplace(settings);
   require_descriptors(essential_descriptors);
-  adopt_orphans();
+  const bool adopts_orphans = adopt_orphans();
   if (settings.parent_death_signal != 0) ::prctl(PR_SET_PDEATHSIG, settings.parent_death_signal);
 
   const Pid command = spawn_command(settings.command);
 
   // What drainit inherited is the command's now. A copy here would hide from a peer that the app has closed it.
   close_all_except(network ? network->descriptors() : std::vector<int>());
-  Supervisor supervisor(settings, command, network ? &*network : nullptr);
+  Supervisor supervisor(settings, command, network ? &*network : nullptr, adopts_orphans);
   [[maybe_unused]] const int ignored = ::chdir("/");
   return supervisor.run();
 }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 
 #include "drainit/os/descendants.hpp"
@@ -13,7 +14,7 @@
 namespace drainit {
 
 bool Forwarder::forward(int signal, bool command_alive, bool unless_stop) {
-  unless_stop = unless_stop && (signal == SIGQUIT || signal == SIGWINCH || signal == SIGUSR1);
+  unless_stop = unless_stop && std::count(customary_stops.begin(), customary_stops.end(), signal) > 0;
   const bool needs_choice = aim_ == Aim::app || unless_stop;
   const bool alone = needs_choice && command_alive && command_is_childless();
   Route* route = needs_choice && !alone ? route_for(signal) : nullptr;

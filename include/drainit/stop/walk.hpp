@@ -1,6 +1,7 @@
 // The walk from a launcher down to the processes that a signal is meant for.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,9 @@ int signal_for(const Process& process, Role role, int signal);
 
 /// Who gets a signal that is merely forwarded, such as SIGHUP.
 Processes recipients(const ProcessTree& tree, const Process& command, int signal);
+
+/// The only signals for which `is_customary_stop` can be true.
+inline constexpr std::array customary_stops{SIGQUIT, SIGWINCH, SIGUSR1};
 
 /// Whether `signal` is the STOPSIGNAL of the images that run this program: QUIT for nginx, and so on.
 bool is_customary_stop(const Process& process, int signal);
