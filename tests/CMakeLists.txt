@@ -50,7 +50,8 @@ foreach(file IN LISTS test_files)
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/isolate ${PROJECT_BINARY_DIR} $<TARGET_FILE:process_tests> --source-file=*/${file})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900)
 endforeach()
-set_tests_properties(stress/fork_storm_test PROPERTIES RUN_SERIAL ON)
+# These start so many processes at once that they would starve the tests beside them.
+set_tests_properties(process/entrypoints_test stress/fork_storm_test PROPERTIES RUN_SERIAL ON)
 
 add_executable(bench EXCLUDE_FROM_ALL)
 add_sources(bench bench/*.cpp)
