@@ -52,6 +52,8 @@ foreach(file IN LISTS test_files)
 endforeach()
 # These start so many processes at once that they would starve the tests beside them.
 set_tests_properties(process/entrypoints_test stress/fork_storm_test PROPERTIES RUN_SERIAL ON)
+# Its verdicts depend on when the app gets its signal, which a starved drainit sends late.
+set_tests_properties(process/rehearsal_advice_test PROPERTIES RUN_SERIAL ON)
 
 add_executable(bench EXCLUDE_FROM_ALL)
 add_sources(bench bench/*.cpp)

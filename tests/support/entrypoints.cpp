@@ -123,8 +123,8 @@ std::vector<Entrypoint> hard_entrypoints() {
        {"web up", "worker up"},
        {"web done", "worker done"}},
       {"a detached master",
-       "(setsid sh $HOME/master.sh &); tail -f /dev/null; :",
-       {"pool up"},
+       "(setsid sh $HOME/master.sh &); echo following >$HOME/log; tail -f $HOME/log; :",
+       {"pool up", "following"},
        {"master signalled", "pool done", "master done"}},
       {"a trap behind tail -f",
        "trap 'echo trap ran; kill $(cat $HOME/pid); exit 0' $STOP; ($web cleanup=0.5 & echo $! >$HOME/pid); echo "
