@@ -25,7 +25,7 @@ void StopPlan::on(Event event, const Process& process) {
   if (action != nullptr) (this->*action)(process);
 }
 
-Orders StopPlan::begin(Time now) {
+Orders StopPlan::begin(Time now, Time scanned) {
   now_ = now;
   tree_ = &before_;
   for (const Process& process : before_.descendants()) {
@@ -45,7 +45,7 @@ Orders StopPlan::begin(Time now) {
     // A script's daemons are its jobs too. What is younger than the stop is a hook's.
     for (const Process* daemon : before_.children(before_.root())) {
       const bool is_job =
-          orders_.visits.front().role == Role::script && daemon->age > now - request_.schedule.began + 10ms;
+          orders_.visits.front().role == Role::script && daemon->age > scanned - request_.schedule.began + 10ms;
       if (is_job && daemon != command && daemon->idle_time != for_ever) exit_status_.assign(*daemon, Share::side);
     }
   }

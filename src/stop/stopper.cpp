@@ -87,7 +87,7 @@ void Stopper::begin(Time now) {
 
   Orders orders;
   const bool planned = tree && attempt([&] {
-                         orders = plan_.emplace(std::move(*tree), request_).begin(Clock::now());
+                         orders = plan_.emplace(std::move(*tree), request_).begin(Clock::now(), now);
                          if (request_.schedule.began == never) plan_->hurry(now, kill_at_);
                          if (command_ending_) plan_->ended(request_.command, *command_ending_);
                        });

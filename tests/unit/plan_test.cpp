@@ -24,7 +24,7 @@ std::string signals_in(const History& history, int signal = SIGTERM) {
                           delivery.to->pid);
     }
   };
-  note(0s, plan.begin(start));
+  note(0s, plan.begin(start, start));
   auto current = history.begin();
   for (Duration time = 0s; time < 20s; time += 100ms) {
     if (std::next(current) != history.end() && time >= std::next(current)->first) ++current;

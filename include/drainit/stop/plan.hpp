@@ -49,8 +49,8 @@ public:
   StopPlan(ProcessTree before, const StopRequest& request)
       : before_(std::move(before)), request_(request), exit_status_(request.signal) {}
 
-  /// Gives the command its turn.
-  Orders begin(Time now);
+  /// Gives the command its turn. The ages in `before` are those of about `scanned`.
+  Orders begin(Time now, Time scanned);
   /// Reacts to a new snapshot. Returns nothing if a decision is due that needs one with details.
   std::optional<Orders> step(Time now, const ProcessTree& tree);
   /// A child of drainit has ended.
