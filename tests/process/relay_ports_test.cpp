@@ -84,6 +84,7 @@ TEST_CASE("the relay takes over from a placeholder that held the public port whi
       "python3 -S listener.py listen,0.0.0.0," + front.text + "; exec python3 -S listener.py " + on_given_port;
   Fronted app(front, {"sh", "-c", script});
   app.init.await("the relay is off");
+  app.init.await("listening\n");  // drainit can see the port before the placeholder has said so.
   ::kill(children_of(children_of(app.init.pid()).at(0)).at(0), SIGKILL);
   app.init.await("listening\n", 2);
   CHECK(app.readiness().status == 200);
