@@ -15,7 +15,7 @@ bool may_be_or_start_app(const ProcessTree& tree, const Process& process) {
 
 }  // namespace
 
-std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, const ListeningSockets& sockets) {
+std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, const TcpSockets& sockets) {
   const auto tree = scanner.scan(ProcessScanner::Detail::names);
   if (!tree) return std::nullopt;
 
@@ -28,8 +28,10 @@ std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, co
     const bool in_background = descriptors.input() == "/dev/null" && descriptors.read_only(STDIN_FILENO);
     app_in_foreground = app_in_foreground || (!in_background && may_be_or_start_app(*tree, process));
     descriptors.for_each_socket([&](int /*fd*/, std::uint64_t inode) {
-      for (const ListeningSocket& socket : sockets) {
-        if (socket.inode == inode) (in_background ? found.of_helpers : found.of_app).push_back(socket);
+      for (const TcpSocket& socket : sockets) {
+        if (socket.inode != inode) continue;
+        (in_background ? found.of_helpers : found.of_app).push_back(socket);
+        if (found.first_holder == 0) found.first_holder = process.pid;
       }
     });
   }

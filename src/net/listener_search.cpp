@@ -15,11 +15,11 @@ ListenerSearch::Result ListenerSearch::check() {
     return Result::listening;
   }
 
-  std::erase_if(*sockets, [&](const ListeningSocket& socket) {
+  std::erase_if(*sockets, [&](const TcpSocket& socket) {
     return socket.port != wanted_.expected && (!wanted_.any_will_do || scanner_->settings().is_own_port(socket.port));
   });
   accepted_ = accepted_ && std::any_of(sockets->begin(), sockets->end(),
-                                       [&](const ListeningSocket& socket) { return socket.inode == best_.inode; });
+                                       [&](const TcpSocket& socket) { return socket.inode == best_.inode; });
   if (accepted_) return Result::listening;
   if (sockets->empty()) return Result::not_listening;
 
@@ -34,13 +34,13 @@ ListenerSearch::Result ListenerSearch::check() {
 }
 
 ListenerSearch::Result ListenerSearch::weigh(const AppListeners& listeners) {
-  const ListeningSocket* best = nullptr;
+  const TcpSocket* best = nullptr;
   bool by_helper = false;
-  const auto time_for = [&](const ListeningSocket& socket, bool helper, bool busy) {
+  const auto time_for = [&](const TcpSocket& socket, bool helper, bool busy) {
     return time_to_count(socket.port, wanted_.expected, helper, busy);
   };
   for (const bool helper : {false, true}) {
-    for (const ListeningSocket& socket : helper ? listeners.of_helpers : listeners.of_app) {
+    for (const TcpSocket& socket : helper ? listeners.of_helpers : listeners.of_app) {
       if (best != nullptr && time_for(socket, helper, false) >= time_for(*best, by_helper, false)) continue;
       best = &socket;
       by_helper = helper;

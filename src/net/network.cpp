@@ -1,7 +1,5 @@
 #include "drainit/net/network.hpp"
 
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-
 #include "drainit/core/attempt.hpp"
 #include "drainit/net/ports.hpp"
 #include "drainit/net/probe_server.hpp"
@@ -38,7 +36,7 @@ struct Network::Parts {
   std::vector<Fd> reserved_ports;  ///< One for each relay.
 
   Loop loop;
-  std::optional<asio::posix::basic_stream_descriptor<asio::io_context::executor_type>> signals;
+  std::optional<Descriptor> signals;
   bool awaiting_signals = false;
   std::optional<RelayPorts> relay_ports;
   std::optional<ProbeServer> probes;

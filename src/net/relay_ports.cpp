@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <system_error>
 
+#include "drainit/core/attempt.hpp"
 #include "drainit/net/app_listeners.hpp"
 #include "drainit/net/app_port.hpp"
 #include "drainit/net/ports.hpp"
+#include "drainit/os/descendants.hpp"
 #include "drainit/os/log.hpp"
 
 namespace drainit {
@@ -17,7 +19,7 @@ constexpr Duration time_after_failed_look = 1s;
 }  // namespace
 
 RelayPorts::RelayPorts(Loop& loop, const ProcessScanner& scanner, std::vector<Fd> reserved, Fd timer)
-    : scanner_(&scanner), cpu_(scanner) {
+    : loop_(&loop), scanner_(&scanner), cpu_(scanner) {
   for (std::size_t at = 0; at < reserved.size(); ++at) {
     Entry& entry = entries_.emplace_back();
     entry.relay = &scanner.settings().relays[at];
@@ -57,12 +59,11 @@ void RelayPorts::look() {
   alarm_->ring_after(waiting ? std::max(look_interval(age, last_busy_), least_interval) : 0s);
 }
 
-void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
+void RelayPorts::look_for_app(Entry& entry, const TcpSockets& sockets) {
   const RelaySpec& relay = *entry.relay;
   if (entry.state == State::left_to_app) {
     if (find_port(sockets, relay.listen.port) != nullptr) return;
     entry.state = State::waiting;
-    set_port_variable(relay.app_port);
   }
   if (relay.chosen && app_took_port(entry, sockets)) {
     entry.state = State::left_to_app;
@@ -75,13 +76,30 @@ void RelayPorts::look_for_app(Entry& entry, const ListeningSockets& sockets) {
   }
 }
 
-bool RelayPorts::app_took_port(Entry& entry, const ListeningSockets& sockets) {
-  const ListeningSocket* socket = find_port(sockets, entry.relay->listen.port);
+bool RelayPorts::app_took_port(Entry& entry, const TcpSockets& sockets) {
+  const TcpSocket* socket = find_port(sockets, entry.relay->listen.port);
   if (socket == nullptr || socket->inode == entry.foreign_inode) return false;
   const auto listeners = find_app_listeners(*scanner_, {*socket});
-  if (!listeners || listeners->may_hold(socket->port)) return true;
-  entry.foreign_inode = socket->inode;
-  return false;
+  if (listeners && !listeners->may_hold(socket->port)) {
+    entry.foreign_inode = socket->inode;
+    return false;
+  }
+  if (listeners) attempt([&] { await_exit(entry, listeners->first_holder); });
+  return true;
+}
+
+/// What took the port may be a placeholder, which gives way to an app that reads PORT.
+void RelayPorts::await_exit(Entry& entry, Pid holder) {
+  Fd pidfd = open_pidfd(holder);
+  entry.holder.emplace(loop_->context().get_executor(), pidfd.get());
+  pidfd.release();
+  entry.holder->async_wait(asio::posix::descriptor_base::wait_read, [this, &entry](ErrorCode error) {
+    if (error || entry.state != State::left_to_app) return;
+    entry.state = State::waiting;
+    began_ = Clock::now();
+    last_busy_ = {};
+    look();
+  });
 }
 
 void RelayPorts::app_listens_on(Port port) {
@@ -94,6 +112,7 @@ void RelayPorts::open(Entry& entry) try {
   const RelaySpec& relay = *entry.relay;
   entry.reservation = {};
   opened_.push_back({open_port(relay.listen, "--relay"), relay.app_port});
+  if (relay.chosen) set_port_variable(relay.app_port);
   entry.state = State::done;
   entry.problem.clear();
 } catch (const std::system_error& error) {

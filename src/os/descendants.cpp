@@ -116,9 +116,13 @@ Reaped reap(const ChildEvents& events, bool killing) {
   return Reaped::more_to_reap;
 }
 
+Fd open_pidfd(Pid pid) {
+  return Fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+}
+
 void ExitStatusWatcher::follow(const Process& process) {
   if (pidfds_.size() >= most_followed || pidfds_.contains(process.pid)) return;
-  pidfds_[process.pid] = Fd{static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0))};
+  pidfds_[process.pid] = open_pidfd(process.pid);
 }
 
 std::map<Pid, Ending> ExitStatusWatcher::take_endings() {

@@ -26,8 +26,6 @@ std::string path_of(Pid pid, std::string_view name) {
   return ("/proc/" + std::to_string(pid) + '/').append(name);
 }
 
-constexpr int most_connections = 10000;
-
 /// A process whose first thread has exited shows its descriptors and its memory only through another thread.
 Pid live_thread(Pid pid) {
   Pid thread = pid;
@@ -183,24 +181,6 @@ bool for_each_line(const char* path, const std::function<bool(std::string_view)>
     text.erase(0, whole);
   }
   return true;
-}
-
-bool for_each_tcp_socket(Sockets which, const std::function<void(const TcpSocket&)>& visit) {
-  // Linux lists the listeners first, and the connections after them can run to megabytes.
-  const bool ordered = is_from_linux();
-  const auto read_table = [&](const char* path) {
-    int connections = which == Sockets::all ? most_connections : 0;
-    return for_each_line(path, [&](std::string_view line) {
-      const auto socket = parse_tcp_line(line);
-      if (!socket) return true;
-      if (!socket->listening && connections-- <= 0) return !ordered;
-      visit(*socket);
-      return true;
-    });
-  };
-  const bool readable = read_table("/proc/net/tcp");
-  read_table("/proc/net/tcp6");
-  return readable;
 }
 
 }  // namespace drainit::proc

@@ -73,9 +73,9 @@ bool parse_read_only(std::string_view info) {
   return (to_number<unsigned>(next_word(info), 8).value_or(O_RDWR) & (O_WRONLY | O_RDWR)) == 0;
 }
 
-std::optional<int> parse_shell_level(std::string_view environment) {
+std::optional<int> parse_variable(std::string_view environment, std::string_view prefix) {
   for (const std::string_view entry : words(environment, std::string_view("\0", 1))) {
-    if (entry.starts_with("SHLVL=")) return to_number<int>(entry.substr(6));
+    if (entry.starts_with(prefix)) return to_number<int>(entry.substr(prefix.size()));
   }
   return std::nullopt;
 }

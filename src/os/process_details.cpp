@@ -82,7 +82,7 @@ void read_shell_levels(std::span<Process* const> processes, std::span<char> buff
   }
   for (Process* process : processes) {
     if (!bashes.contains(process->pid) && !bashes.contains(process->parent)) continue;
-    process->shell_level = parse_shell_level(proc::read_memory(*process, "environ", buffer));
+    process->shell_level = parse_variable(proc::read_memory(*process, "environ", buffer), "SHLVL=");
   }
 }
 

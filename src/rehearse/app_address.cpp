@@ -1,11 +1,10 @@
 #include "drainit/rehearse/app_address.hpp"
 
 #include <fmt/format.h>
-#include <ifaddrs.h>
 
 #include <algorithm>
-#include <cstring>
 
+#include "drainit/net/interfaces.hpp"
 #include "drainit/net/listener_search.hpp"
 #include "drainit/net/port_check.hpp"
 #include "drainit/rehearse/journal.hpp"
@@ -18,15 +17,9 @@ constexpr Duration asking_time = 2s;
 /// Loopback first. Some apps listen on no other address than that of their host name.
 std::vector<std::string> host_addresses() {
   std::vector<std::string> addresses{"127.0.0.1", "::1"};
-  ifaddrs* entries = nullptr;
-  if (::getifaddrs(&entries) != 0) return addresses;
-  for (const ifaddrs* entry = entries; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET) continue;
-    Tcp::endpoint endpoint;
-    std::memcpy(endpoint.data(), entry->ifa_addr, sizeof(sockaddr_in));
-    addresses.push_back(endpoint.address().to_v4().to_string());
+  for (const auto& address : interface_addresses()) {
+    if (address.is_v4()) addresses.push_back(address.to_v4().to_string());
   }
-  ::freeifaddrs(entries);
   return addresses;
 }
 
@@ -53,9 +46,9 @@ Port likeliest_port(const ProcessScanner& scanner) {
   return found != 0 ? found : settings.port_variable;
 }
 
-bool held_by_stranger(const ProcessScanner& scanner, ListeningSockets sockets, Port port) {
-  std::erase_if(sockets, [&](const ListeningSocket& socket) { return socket.port != port; });
-  return std::any_of(sockets.begin(), sockets.end(), [&](const ListeningSocket& socket) {
+bool held_by_stranger(const ProcessScanner& scanner, TcpSockets sockets, Port port) {
+  std::erase_if(sockets, [&](const TcpSocket& socket) { return socket.port != port; });
+  return std::any_of(sockets.begin(), sockets.end(), [&](const TcpSocket& socket) {
     const auto listeners = find_app_listeners(scanner, {socket});
     return listeners && !listeners->may_hold(port);
   });

@@ -1,7 +1,7 @@
 #include "drainit/rehearse/app_watch.hpp"
 
 #include "drainit/core/text.hpp"
-#include "drainit/os/listening_sockets.hpp"
+#include "drainit/os/tcp_table.hpp"
 #include "drainit/os/proc_files.hpp"
 #include "drainit/stop/jobs.hpp"
 #include "drainit/stop/walk.hpp"
@@ -12,12 +12,9 @@ namespace {
 /// pm2 passes both of the settings for it on to the app. That in its file wins.
 Duration pm2_timeout(const Process& app) {
   std::vector<char> buffer(std::size_t{256} * 1024);
-  const auto environment = words(proc::read_memory(app, "environ", buffer), std::string_view("\0", 1));
-  for (const std::string_view name : {"kill_timeout=", "PM2_KILL_TIMEOUT="}) {
-    for (const std::string_view entry : environment) {
-      const auto timeout = entry.starts_with(name) ? to_number<int>(entry.substr(name.size())) : std::nullopt;
-      if (timeout) return *timeout * 1ms;
-    }
+  const std::string_view environment = proc::read_memory(app, "environ", buffer);
+  for (const std::string_view prefix : {"kill_timeout=", "PM2_KILL_TIMEOUT="}) {
+    if (const auto timeout = parse_variable(environment, prefix)) return *timeout * 1ms;
   }
   return pm2.timeout;
 }

@@ -46,6 +46,7 @@ struct Journal {
   Lines timed_out_hooks;
   Lines start_failure;
   Time draining_since = never;
+  Time first_signal = never;
   Duration drain{};
   Duration stop{};
   int cut = 0;
@@ -66,6 +67,7 @@ void note_event(std::string_view event, std::string_view message, const std::vec
   if (event == "draining") {
     journal->draining_since = Clock::now();
   } else if (event == "stopping" || event == "sweeping") {
+    journal->first_signal = std::min(journal->first_signal, Clock::now());
     journal->signalled.add(fmt::format("SIG{} to {}", text("signal"), fmt::join(field("processes").items, ", ")));
   } else if (event == "waiting" && !fields.empty()) {
     journal->waited_for.add(text("process"));
@@ -99,6 +101,10 @@ void keep_journal() {
 StopLog read_journal(Time signalled) {
   // On a busy host the drain begins some time after the signal.
   const Duration reaction = journal->draining_since == never ? 0s : journal->draining_since - signalled;
+  // And the app gets its signal some time after the drain.
+  const Duration drain = reaction + journal->drain;
+  const Duration lag =
+      journal->first_signal == never ? 0s : std::clamp<Duration>(journal->first_signal - signalled - drain, 0s, journal->stop);
   std::vector<HeldSignal> waits(journal->waited_for.size());
   for (std::size_t at = 0; at < waits.size(); ++at) {
     waits[at] = {journal->waited_for[at], journal->wait_reasons[at], journal->wait_advice[at]};
@@ -109,8 +115,8 @@ StopLog read_journal(Time signalled) {
           .failed_hooks = journal->failed_hooks.all(),
           .timed_out_hooks = journal->timed_out_hooks.all(),
           .start_failure = journal->start_failure[0],
-          .drain = reaction + journal->drain,
-          .stop = journal->stop,
+          .drain = drain + lag,
+          .stop = journal->stop - lag,
           .cut = journal->cut};
 }
 

@@ -1,10 +1,8 @@
 #include "drainit/relay/app_routes.hpp"
 
-#include <ifaddrs.h>
-#include <net/if.h>
-
 #include <cstring>
 
+#include "drainit/net/interfaces.hpp"
 #include "drainit/os/log.hpp"
 
 namespace drainit {
@@ -20,14 +18,6 @@ IpAddress loopback(bool v6) {
 /// A link-local address is tied to its interface, and cannot reach loopback.
 bool can_stand_for_client(const IpAddress& address) {
   return !address.is_loopback() && !(address.is_v6() && address.to_v6().is_link_local());
-}
-
-std::optional<IpAddress> address_of(const ifaddrs& entry) {
-  const int family = entry.ifa_addr != nullptr ? entry.ifa_addr->sa_family : AF_UNSPEC;
-  if ((entry.ifa_flags & IFF_UP) == 0 || (family != AF_INET && family != AF_INET6)) return std::nullopt;
-  Tcp::endpoint endpoint;
-  std::memcpy(endpoint.data(), entry.ifa_addr, family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
-  return endpoint.address();
 }
 
 }  // namespace
@@ -52,15 +42,12 @@ std::optional<AppRoutes::Route> AppRoutes::route(int index, const IpAddress& pee
 }
 
 std::optional<IpAddress> AppRoutes::host_address(bool v6) {
-  ifaddrs* entries = nullptr;
-  if (Clock::now() >= look_again_ && ::getifaddrs(&entries) == 0) {
+  if (Clock::now() >= look_again_) {
     look_again_ = Clock::now() + 1s;
     host_addresses_ = {};
-    for (const ifaddrs* entry = entries; entry != nullptr; entry = entry->ifa_next) {
-      const auto address = address_of(*entry);
-      if (address && can_stand_for_client(*address)) host_addresses_[address->is_v6() ? 1 : 0] = address;
+    for (const IpAddress& address : interface_addresses()) {
+      if (can_stand_for_client(address)) host_addresses_[address.is_v6() ? 1 : 0] = address;
     }
-    ::freeifaddrs(entries);
   }
   return host_addresses_[v6 ? 1 : 0];
 }

@@ -9,7 +9,7 @@ void fuzz(std::string_view input) {
   parse_stat(input);
   parse_read_only(input);
   parse_closed_unix_line(input);
-  parse_shell_level(input);
+  parse_variable(input, "SHLVL=");
   parse_socket_link(input);
   parse_tcp_line(input);
   identify(input, input.substr(0, 15));

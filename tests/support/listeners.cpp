@@ -1,6 +1,6 @@
 #include "support/listeners.hpp"
 
-#include "drainit/os/listening_sockets.hpp"
+#include "drainit/os/tcp_table.hpp"
 
 namespace drainit::test {
 

@@ -44,13 +44,13 @@ TEST_CASE("the other files of /proc") {
   CHECK_FALSE(parse_read_only(""));
   CHECK(parse_socket_link("socket:[123]") == 123U);
   CHECK_FALSE(parse_socket_link("pipe:[123]"));
-  CHECK(parse_shell_level(std::string_view("MY_SHLVL=1\0SHLVL=2\0", 19)) == 2);
+  CHECK(parse_variable(std::string_view("MY_SHLVL=1\0SHLVL=2\0", 19), "SHLVL=") == 2);
 
   const auto socket =
       parse_tcp_line("   0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000  1000   0 777 1 0");
   REQUIRE(socket);
   CHECK(socket->listening);
-  CHECK(socket->local_port == 8080);
+  CHECK(socket->port == 8080);
   CHECK(socket->inode == 777);
   CHECK(socket->loopback);
   CHECK_FALSE(parse_tcp_line("0: 00000000000000000000000000000000:0050 00:0000 0A 0:0 0:0 0 0 0 7")->loopback);

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "drainit/os/listening_sockets.hpp"
+#include "drainit/os/tcp_table.hpp"
 #include "drainit/os/process_scanner.hpp"
 
 namespace drainit {
 
 /// The listening sockets that drainit's descendants hold.
 struct AppListeners {
-  ListeningSockets of_helpers;  ///< Held by a background job, beside a program in the foreground.
-  ListeningSockets of_app;      ///< The others.
+  TcpSockets of_helpers;  ///< Held by a background job, beside a program in the foreground.
+  TcpSockets of_app;      ///< The others.
+  Pid first_holder = 0;  ///< Of those that hold any, the one nearest to drainit.
   bool incomplete = false;      ///< The descriptors of some descendant cannot be read.
 
   [[nodiscard]] bool may_hold(Port port) const {
@@ -17,6 +18,6 @@ struct AppListeners {
 };
 
 /// Looks for `sockets` among the descendants. Nothing without /proc.
-std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, const ListeningSockets& sockets);
+std::optional<AppListeners> find_app_listeners(const ProcessScanner& scanner, const TcpSockets& sockets);
 
 }  // namespace drainit

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-
 #include <functional>
 
 #include "drainit/net/loop.hpp"
@@ -24,7 +22,7 @@ public:
 private:
   void await();
 
-  asio::posix::basic_stream_descriptor<asio::io_context::executor_type> timer_;
+  Descriptor timer_;
   std::function<void()> ring_;
 };
 

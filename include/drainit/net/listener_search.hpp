@@ -41,7 +41,7 @@ private:
   const ProcessScanner* scanner_;
   WantedPort wanted_;
   CpuWatch cpu_;
-  ListeningSocket best_;  ///< The likeliest to be the app's.
+  TcpSocket best_;  ///< The likeliest to be the app's.
   Time best_since_{};
   bool accepted_ = false;  ///< While `best_` listens, the descendants need not be searched again.
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -12,6 +13,7 @@ namespace drainit {
 
 namespace asio = boost::asio;
 using ErrorCode = boost::system::error_code;
+using Descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
 
 /// How soon to try again to wait for something, after a lack of descriptors or memory.
 inline constexpr Duration retry_time = 50ms;

@@ -2,8 +2,6 @@
 
 #include <sys/epoll.h>
 
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-
 #include <span>
 
 #include "drainit/net/loop.hpp"
@@ -60,7 +58,7 @@ private:
   void await();
   void dispatch();
 
-  asio::posix::basic_stream_descriptor<asio::io_context::executor_type> epoll_;
+  Descriptor epoll_;
   Alarm retry_;
   std::span<epoll_event> batch_;   ///< The events that are being reported.
   bool reports_hang_ups_ = false;  ///< The kernel has been seen to.

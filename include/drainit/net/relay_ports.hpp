@@ -9,7 +9,7 @@
 #include "drainit/net/idle_alarm.hpp"
 #include "drainit/net/port_check.hpp"
 #include "drainit/net/startup.hpp"
-#include "drainit/os/listening_sockets.hpp"
+#include "drainit/os/tcp_table.hpp"
 
 namespace drainit {
 
@@ -42,7 +42,7 @@ public:
 private:
   enum class State {
     waiting,
-    left_to_app,  ///< Only a probe leads to a look now, which may find that a placeholder has let go of the port.
+    left_to_app,  ///< Only a probe, or the end of the process that took the port, leads to a look now.
     done,
   };
 
@@ -52,14 +52,17 @@ private:
     State state = State::waiting;
     std::optional<PortCheck> check;   ///< For where the kernel does not tell who listens.
     std::uint64_t foreign_inode = 0;  ///< A socket on the relay's port that is known not to be the app's.
+    std::optional<Descriptor> holder;  ///< A pidfd of the descendant that took the relay's port.
     std::string problem;
   };
 
   [[nodiscard]] bool any_is(State state) const;
-  void look_for_app(Entry& entry, const ListeningSockets& sockets);
-  bool app_took_port(Entry& entry, const ListeningSockets& sockets);
+  void look_for_app(Entry& entry, const TcpSockets& sockets);
+  bool app_took_port(Entry& entry, const TcpSockets& sockets);
+  void await_exit(Entry& entry, Pid holder);
   void open(Entry& entry);
 
+  Loop* loop_;
   const ProcessScanner* scanner_;
   std::list<Entry> entries_;
   std::vector<Opened> opened_;

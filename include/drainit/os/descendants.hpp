@@ -39,6 +39,9 @@ struct ChildEvents {
 /// With `killing`, each takes along its process group, which catches those that fork and exit too fast to be listed.
 Reaped reap(const ChildEvents& events, bool killing);
 
+/// Turns readable when the process has ended. Closed before Linux 5.3.
+Fd open_pidfd(Pid pid);
+
 /// Learns how a process ended even though its own parent reaped it. That takes Linux 6.15; before, it learns nothing.
 class ExitStatusWatcher {
 public:

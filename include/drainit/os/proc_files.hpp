@@ -75,13 +75,7 @@ private:
   int parent_death_signal_ = 0;
 };
 
-enum class Sockets { listening, all };
-
 /// Calls `visit` with each line of a file until it returns false. Returns false if the file cannot be read.
 bool for_each_line(const char* path, const std::function<bool(std::string_view)>& visit);
-
-/// Calls `visit` with the TCP sockets of this network namespace: all listeners, and at most 10,000 connections of each
-/// family. Returns false if the tables cannot be read.
-bool for_each_tcp_socket(Sockets which, const std::function<void(const TcpSocket&)>& visit);
 
 }  // namespace drainit::proc

@@ -16,14 +16,14 @@ std::optional<Process> parse_stat(std::string_view text);
 /// Whether a descriptor is open only for reading, from /proc/PID/fdinfo/N.
 bool parse_read_only(std::string_view info);
 
-/// SHLVL, from /proc/PID/environ.
-std::optional<int> parse_shell_level(std::string_view environment);
+/// The number after a `prefix` such as "SHLVL=", from /proc/PID/environ.
+std::optional<int> parse_variable(std::string_view environment, std::string_view prefix);
 
 /// The inode in a descriptor's link, such as "socket:[123]".
 std::optional<std::uint64_t> parse_socket_link(std::string_view link);
 
 struct TcpSocket {
-  Port local_port = 0;
+  Port port = 0;
   Port remote_port = 0;
   bool listening = false;
   std::uint64_t inode = 0;

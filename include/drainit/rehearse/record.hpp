@@ -56,8 +56,8 @@ struct StopLog {
   std::vector<std::string> failed_hooks;
   std::vector<std::string> timed_out_hooks;
   std::string start_failure;
-  Duration drain{};  ///< From the stop signal until the app was to be signalled.
-  Duration stop{};   ///< From the end of the drain until the app was gone, or killed.
+  Duration drain{};  ///< From the stop signal until the app was signalled.
+  Duration stop{};   ///< From then until the app was gone, or killed.
   int cut = 0;       ///< Requests and connections, whoever made them.
 };
 
