@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "drainit/os/tcp_table.hpp"
 #include "drainit/os/proc_files.hpp"
+#include "drainit/os/tcp_table.hpp"
 
 namespace drainit {
 namespace {

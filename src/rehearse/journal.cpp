@@ -103,8 +103,9 @@ StopLog read_journal(Time signalled) {
   const Duration reaction = journal->draining_since == never ? 0s : journal->draining_since - signalled;
   // And the app gets its signal some time after the drain.
   const Duration drain = reaction + journal->drain;
-  const Duration lag =
-      journal->first_signal == never ? 0s : std::clamp<Duration>(journal->first_signal - signalled - drain, 0s, journal->stop);
+  const Duration lag = journal->first_signal == never
+                           ? 0s
+                           : std::clamp<Duration>(journal->first_signal - signalled - drain, 0s, journal->stop);
   std::vector<HeldSignal> waits(journal->waited_for.size());
   for (std::size_t at = 0; at < waits.size(); ++at) {
     waits[at] = {journal->waited_for[at], journal->wait_reasons[at], journal->wait_advice[at]};

@@ -67,7 +67,7 @@ TEST_CASE("side processes have until the deadline, unless they ignore SIGTERM or
        0,
        "still running after the app: killing actor"},
       {{"--deadline", "10m"}, "(trap '' TERM; actor side)", 0, "still running after the app: killing "},
-      {{"--deadline", "10m"}, "actor side cleanup=3", 0, "has until the deadline; --leftover-timeout"},
+      {{"--deadline", "10m"}, "actor side cleanup=4", 0, "has until the deadline; --leftover-timeout"},
   };
   const auto problems = side_by_side(cases.size(), cases.size(), [&](std::size_t at) {
     Program init(drainit_now(cases[at].options + Words{"sh", "-c", cases[at].side + " & actor app cleanup=0; :"}));

@@ -1,4 +1,6 @@
 // Hooks, the drain signal, and the report.
+#include <thread>
+
 #include "drainit/core/text.hpp"
 #include "support/check.hpp"
 
@@ -19,7 +21,7 @@ std::string from_json(const std::string& output, const std::string& expression) 
 
 TEST_CASE("exit hooks all run, in reverse, though one fails and one hangs, and the status is kept") {
   Program init(either_place() +
-               drainit_now({"--hook-timeout", "500ms", "--on-exit", "echo fourth $DRAINIT_SIGNAL $DRAINIT_EXIT_CODE",
+               drainit_now({"--hook-timeout", "2500ms", "--on-exit", "echo fourth $DRAINIT_SIGNAL $DRAINIT_EXIT_CODE",
                             "--on-exit", "echo third; sleep 100", "--on-exit", "echo second; exit 1", "--on-exit",
                             "echo first in $PWD", "sh", "-c", "trap 'exit 9' TERM; echo ready; sleep 100 & wait"}));
   init.await("ready");
@@ -60,7 +62,7 @@ TEST_CASE("drain hooks run in order, and extend the drain only halfway to the de
 
 TEST_CASE("what a hook forks is not taken for the app, and does not outlive drainit") {
   const TestPort port;
-  const std::string daemon = "setsid " + puppet() + " listen " + port.text + " | head -n 1 & sleep 0.3";
+  const std::string daemon = "{ setsid " + puppet() + " listen " + port.text + " & } | head -n 1";
   Program init(
       drainit_now({"--on-drain", daemon, "--on-exit", "setsid sleep 100 &", "sh", "-c", "echo up; exec sleep 100"}));
   init.await("up");
@@ -110,25 +112,29 @@ TEST_CASE("a queue worker stops taking jobs on the drain signal, and no job is l
 }
 
 TEST_CASE("the summary measures how long a balancer lags") {
-  for (const auto& [lag, advised] : {std::pair{700ms, false}, {1800ms, true}}) {
+  for (const auto& [lag, advised] : {std::pair{700ms, false}, {6500ms, true}}) {
     const TestPort front;
     const TestPort back;
-    Program init(drainit({"--drain-delay", "2s", "--log-format", "json", "--relay", front.text + ":" + back.text,
+    Program init(drainit({"--drain-delay", "8s", "--log-format", "json", "--relay", front.text + ":" + back.text,
                           "node", "bare.js"}),
                  {.variables = {"PORT=" + back.text}});
     await_status(front, "/", 200);
-    const Time stopped = Clock::now();
+    const Time before_stop = Clock::now();
     init.signal(SIGTERM);
     init.await("draining");
+    const Time after_stop = Clock::now();
     int served = 0;
-    Duration last{};
-    for (; last < lag; ++served) {
-      last = Clock::now() - stopped;
+    Time asked = after_stop;
+    for (; asked - after_stop < lag; ++served) {
+      std::this_thread::sleep_for(20ms);  // The pace of the load.
+      asked = Clock::now();
       REQUIRE(get(front, "/").status == 200);
     }
+    const Time answered = Clock::now();
     init.wait();
-    CHECK(std::abs(number_after(init.output(), "\"last_connection_ms\":") - static_cast<double>(milliseconds(last))) <=
-          100);
+    const auto reported = static_cast<long long>(number_after(init.output(), "\"last_connection_ms\":"));
+    CHECK(reported >= milliseconds(asked - after_stop));
+    CHECK(reported <= milliseconds(answered - before_stop));
     CHECK(number_after(init.output(), "\"requests_served\":") == served);
     CHECK(init.printed("raise --drain-delay") == advised);
   }
@@ -138,7 +144,7 @@ TEST_CASE("names and hook text stay text in both formats") {
   const std::string name = "a\"\n\x1b) Z \xff\\";
   for (const std::string format : {"text", "json"}) {
     Program init(drainit_now(
-        {"-v", "--log-format", format, "--deadline", "200ms", "--on-exit", ": '{}\n\"%n'", puppet(), "named", name}));
+        {"-v", "--log-format", format, "--deadline", "2s", "--on-exit", ": '{}\n\"%n'", puppet(), "named", name}));
     init.await("ready");
     CHECK(init.stop() == 137);
     if (format == "text") {

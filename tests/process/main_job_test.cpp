@@ -65,13 +65,13 @@ TEST_CASE("it is ready once the app listens, drains, and lets a slow request fin
 }
 
 TEST_CASE("a stuck app is killed at the deadline") {
-  Instance app(either_framework(), {"STUCK=1"}, {"--deadline", "3s"});
+  Instance app(either_framework(), {"STUCK=1"}, {"--deadline", "5s"});
   app.init.await("app listening");
   const Time stopped = Clock::now();
   CHECK(app.init.stop() == 137);
-  CHECK(Clock::now() - stopped >= 3s);
+  CHECK(Clock::now() - stopped >= 5s);
   CHECK(app.init.count("app got SIGTERM") == 1);
-  CHECK_CONTAINS(app.init.output(), "the deadline of 3s has passed: killing npm start (pid ");
+  CHECK_CONTAINS(app.init.output(), "the deadline of 5s has passed: killing npm start (pid ");
   CHECK_FALSE(app.init.left_something());
 }
 
@@ -84,7 +84,8 @@ TEST_CASE("behind HAProxy, stopping one of two instances under load loses no req
   const Scratch scratch;
   const TestPort front;
   Program balancer(
-      haproxy(scratch, front, "option httpchk GET /readyz\n" + leaving.haproxy_line() + staying.haproxy_line()));
+      haproxy(scratch, front,
+              "option httpchk GET /readyz\ntimeout check 5s\n" + leaving.haproxy_line() + staying.haproxy_line()));
   await_status(front, "/", 200);
   Program gets(hey(front, {"-disable-keepalive"}));
   Program posts(hey(front, {"-m", "POST", "-T", "text/plain", "-d", "order"}));

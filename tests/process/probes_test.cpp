@@ -196,9 +196,10 @@ TEST_CASE("--probe asks the running drainit") {
 }
 
 TEST_CASE("--probe finds a drainit that is not PID 1, by its options or its variables") {
-  const TestPort port;
-  for (const Words& command :
-       {drainit({"--ready-port", port.text}), Words{"env", "DRAINIT_READY_PORT=" + port.text} + drainit({})}) {
+  for (const bool by_option : {true, false}) {
+    const TestPort port;
+    const Words command = by_option ? drainit({"--ready-port", port.text})
+                                    : Words{"env", "DRAINIT_READY_PORT=" + port.text} + drainit({});
     Program container(as_pid_1() + Words{"tini", "--"} + command + Words{"--ready-when", "started", puppet()});
     container.await("ready");
     CHECK(probe_beside(container.pid()).status == 0);

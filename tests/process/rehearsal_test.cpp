@@ -11,11 +11,11 @@ Words file_server(const TestPort& port, const std::string& host = "127.0.0.1") {
 TEST_CASE("the variable alone starts a rehearsal, whose report has the timeline, the counts and the processes") {
   const TestPort port;
   Program program(either_place() + drainit({"node", "bare.js"}),
-                  {.variables = {"DRAINIT_REHEARSE=/", "DRAINIT_RELAY=" + port.text, "DRAINIT_DRAIN_DELAY=600ms"}});
+                  {.variables = {"DRAINIT_REHEARSE=/", "DRAINIT_RELAY=" + port.text, "DRAINIT_DRAIN_DELAY=2600ms"}});
   CHECK_MESSAGE(program.wait() == 0, program.output());
   const std::string report = program.output().substr(program.output().find("Rehearsal passed"));
   for (const char* part : {"  ready\n", "0s  SIGTERM\n", "last request", "app signalled", "app gone", "exit status 143",
-                           "20.6s  the deadline", "grace period", "through the relay", "SIGTERM to node bare.js"}) {
+                           "22.6s  the deadline", "grace period", "through the relay", "SIGTERM to node bare.js"}) {
     CHECK_CONTAINS(report, part);
   }
   CHECK(number_after(report, "new connections:") > 3);
@@ -48,7 +48,7 @@ TEST_CASE("a health check in a rehearsing container only probes") {
 
 TEST_CASE("a rehearsal finds the app's port with no relay and no PORT") {
   const TestPort port;
-  const Rehearsed rehearsed(Words{"--rehearse", "package.json"} + file_server(port, "::1"), {});
+  const Rehearsed rehearsed(Words{"--rehearse", "package.json"} + file_server(port, "::1"), {"DRAINIT_DRAIN_DELAY=3s"});
   CHECK_MESSAGE(rehearsed.outcome() == "0", rehearsed.output);
   CHECK(rehearsed.number("port") == port.number);
   CHECK(rehearsed.number("last_request_ms") > 0);
@@ -63,7 +63,7 @@ TEST_CASE("an app that is never ready, exits early or fails the path gets a verd
        "1 not_ready",
        "listens on port " + hidden.text},
       {{"npm", "no-such-program"}, "1 exited_early", "'npm' was taken as the path"},
-      {{"/", "--rehearse-timeout", "1s", "sleep", "9"}, "1 not_ready", "within 1s: the command does not listen"},
+      {{"/", "--rehearse-timeout", "3s", "sleep", "9"}, "1 not_ready", "within 3s: the command does not listen"},
       {{"/", "sh", "-c", "exit 3"}, "1 exited_early", "ended with status 3"},
       {{"none", "true"}, "1 exited_early", "ended with status 0"},
       {{"/", "no-such-program"}, "1 exited_early", "cannot run 'no-such-program'"},
@@ -87,7 +87,7 @@ TEST_CASE("a rehearsal sends nothing to a port that its command does not hold") 
   stranger.await("Serving HTTP");
   for (const Words& options : {Words{"--rehearse", ':' + port.text, "--ready-when", "started"},
                                Words{"--rehearse", "/", "--relay", TestPort().text + ':' + port.text}}) {
-    const Rehearsed rehearsed(options + Words{"--rehearse-timeout", "1s", "--drain-delay", "0", "sleep", "9"}, {});
+    const Rehearsed rehearsed(options + Words{"--rehearse-timeout", "3s", "--drain-delay", "0", "sleep", "9"}, {});
     CHECK(rehearsed.outcome() == "1 not_ready");
     CHECK_CONTAINS(rehearsed.verdict, "a process that the command did not start");
   }
@@ -112,7 +112,7 @@ TEST_CASE("a rehearsal's own errors give status 125, and run nothing") {
 TEST_CASE("SIGTERM ends a rehearsal in any phase, and the app stops in order") {
   for (const char* phase : {"app listening", "rehearsal: ready", "draining for", "app got SIGTERM"}) {
     Program program(as_pid_1() + drainit({"--rehearse", "/", "--drain-delay", "300ms", "node", "app.js"}),
-                    {.variables = {"PORT=" + TestPort().text, "CLEAN_UP=800", "DRAINIT_RELAY=auto"}});
+                    {.variables = {"PORT=" + TestPort().text, "CLEAN_UP=2000", "DRAINIT_RELAY=auto"}});
     program.await(phase);
     CHECK_MESSAGE(program.stop() == 143, program.output());
     CHECK(program.printed_in_order("app done", "the rehearsal was interrupted"));

@@ -5,7 +5,7 @@ namespace drainit::test {
 namespace {
 
 TEST_CASE("a request that never ends holds the drain only halfway to the deadline, and counts as cut") {
-  Relayed relay({"--drain-delay", "0", "--deadline", "2s", puppet()});
+  Relayed relay({"--drain-delay", "0", "--deadline", "5s", puppet()});
   Server server(relay.back);
   relay.init.await("ready");
   await_listener(relay.front);
@@ -15,10 +15,10 @@ TEST_CASE("a request that never ends holds the drain only halfway to the deadlin
   app.read(get_request.size());
   const Time stopped = Clock::now();
   CHECK(relay.init.stop() == 0);
-  CHECK(Clock::now() - stopped >= 1s);
+  CHECK(Clock::now() - stopped >= 2500ms);
   CHECK(relay.counts() == Counts{.cut = 1});
   CHECK_CONTAINS(relay.init.output(), "0 requests served in the drain, 1 cut");
-  CHECK_CONTAINS(relay.init.output(), "the drain's limit of 1s: if it has an end, raise --deadline");
+  CHECK_CONTAINS(relay.init.output(), "the drain's limit of 2.5s: if it has an end, raise --deadline");
 }
 
 TEST_CASE("a response that its client has not received by the deadline is cut, not served") {
@@ -36,7 +36,7 @@ TEST_CASE("a response that its client has not received by the deadline is cut, n
 }
 
 TEST_CASE("a request that its client gives up on is not cut") {
-  Scripted relay("0", {"--deadline", "2s"});
+  Scripted relay("0", {"--deadline", "5s"});
   Pair pair(relay);
   pair.up(get_request);
   relay.drain();
@@ -100,20 +100,31 @@ TEST_CASE("a response that ends at the close is cut if the stop signal closed it
 }
 
 TEST_CASE("a client that only keeps coming back is no reason for a longer delay") {
-  RelayedApp relay({"--drain-delay", "500ms", "--deadline", "3s", "node", "bare.js"});
+  Scripted relay("500ms");
   bool returns = true;
   SUBCASE("after Connection: close") {}
   SUBCASE("unlike new clients") {
     returns = false;
   }
+  const std::string request = returns ? std::string(get_request) : request_for("/");
+  Pair busy(relay);  // Keeps the port open past the delay.
+  busy.up(get_request);
+  Pair first(relay);
+  first.up(request);
   relay.drain();
-  int served = 0;
-  for (Connection client(relay.front); client.connected(); client = Connection(relay.front)) {
-    client.send(returns ? std::string(get_request) : request_for("/"));
-    served += client.read_response().status == 200 ? 1 : 0;
-    run({"sleep", "0.02"});
-  }
-  CHECK(relay.counts().served == served);
+  first.app.send(ok_response);
+  CHECK(first.client.read_to_end() == closing_response);
+  relay.init.await("the delay is over");
+  Connection second(relay.front);
+  second.send(request);
+  Connection app = relay.server.accept();
+  app.read(request.size());
+  app.send(ok_response);
+  CHECK(second.read_to_end() == closing_response);
+  busy.app.send(ok_response);
+  relay.await_signal();
+  relay.end_app();
+  CHECK(relay.counts() == Counts{.served = 3});
   CHECK_MESSAGE(relay.init.printed(": raise --drain-delay") != returns, relay.init.output());
 }
 

@@ -27,7 +27,7 @@ TEST_CASE("a GOAWAY takes its place behind the frames that a slow client has yet
 }
 
 TEST_CASE("streams that are open at the limit are cut, and get no last GOAWAY") {
-  Scripted relay("0", {"--deadline", "1s"});
+  Scripted relay("0", {"--deadline", "5s"});
   Pair pair(relay);
   pair.up(h2::client_hello() + h2::message(1) + h2::message(3));
   pair.down(h2::server_hello());
@@ -35,6 +35,7 @@ TEST_CASE("streams that are open at the limit are cut, and get no last GOAWAY") 
   relay.await_signal();
   pair.app.close();
   CHECK(pair.client.read_to_end() == h2::go_away(h2::any_stream));
+  relay.end_app();
   CHECK(relay.counts() == Counts{.cut = 2});
 }
 

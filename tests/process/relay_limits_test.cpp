@@ -92,17 +92,20 @@ TEST_CASE("a connection goes when one end resets it, even while the other is not
   warm.down("The relay opens its own descriptors as it first needs them.");
   warm.client.read(warm.app.flood());
   const long before = descriptor_count(relay.init.pid());
-  Pair download(relay);
-  download.up(get_request);
-  download.down(endless_response);
-  download.app.flood();
-  download.app.reset();
+  // Narrow, so that bytes are stuck however few of them the relay has had time to read.
+  Connection download = Connection::narrow(relay.front);
+  Connection source = relay.server.accept();
+  download.send(get_request);
+  source.read(get_request.size());
+  source.send(endless_response);
+  source.flood();
+  source.reset();
   Pair upload(relay);
   upload.up(endless_request);
   upload.client.flood();
   upload.client.reset();
   eventually("both are gone", [&] { return descriptor_count(relay.init.pid()) == before; });
-  for (Connection* survivor : {&download.client, &upload.app}) {
+  for (Connection* survivor : {&download, &upload.app}) {
     survivor->read_to_end();
     CHECK(survivor->was_reset());
   }

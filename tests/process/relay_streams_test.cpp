@@ -10,21 +10,22 @@ TEST_CASE("a streamed answer outlasts the delay, and an EventSource moves on") {
   for (int instance = 0; instance < 2; ++instance) {
     feeds.emplace_back(Words{"node", "client.js", "feed", rollout.service.text}).await("event first");
   }
-  Program answer({"curl", "-sN", "-d", "question", "127.0.0.1:" + rollout.leaving.front.text + "/answer?ms=2500"});
+  Program answer({"curl", "-sN", "-d", "question", "127.0.0.1:" + rollout.leaving.front.text + "/answer?ms=5000"});
   answer.await("first");
   rollout.leaving.drain();
   CHECK(rollout.leaving.counts() == Counts{.served = 2});
   CHECK(answer.wait() == 0);
   CHECK(answer.printed("data: done"));
+  eventually("a feed has ended", [&] { return feeds.front().printed("ended") || feeds.back().printed("ended"); });
   Program& moved = feeds.front().printed("ended") ? feeds.front() : feeds.back();
   moved.await("event first", 2);
   CHECK(moved.output() == "event first\nended\nevent first\n");
 }
 
 TEST_CASE("a keep-alive client does not start an answer that the limit would cut") {
-  // The limit comes after 3.5 s, which leaves time for one answer and not for two.
-  Rollout rollout({"--deadline", "6s", "node", "streams.js"});
-  Program load({"node", "load.js", "answer", "127.0.0.1", rollout.service.text, "8", "2000"});
+  // The limit comes after 5.5 s, which leaves time for one answer and not for two.
+  Rollout rollout({"--deadline", "8s", "node", "streams.js"});
+  Program load({"node", "load.js", "answer", "127.0.0.1", rollout.service.text, "8", "4000"});
   load.await("calling");
   rollout.leaving.drain();
   CHECK(rollout.leaving.counts().cut == 0);

@@ -171,7 +171,7 @@ TEST_CASE("curl, fetch, hey and wrk work with Express, Fastify, gunicorn and ngi
               .output == (echoes ? "body" : "ok"));
     CHECK(run({"node", "client.js", "fetch", front.text}).output == (echoes ? "one\ntwo\n" : "ok\nok\n"));
     CHECK_CONTAINS(run({"hey", "-n", "200", "-c", "4", url}).output, "[200]\t200 responses");
-    const std::string report = run({"wrk", "-t1", "-c4", "-d1s", url}).output;
+    const std::string report = run({"wrk", "-t1", "-c4", "-d2s", url}).output;
     CHECK(number_after(report, "Requests/sec:") > 0);
     CHECK_FALSE_MESSAGE(contains(report, "Non-2xx"), report);
     CHECK(init.stop() == 0);

@@ -100,7 +100,9 @@ TEST_CASE("what the command leaves behind gets SIGTERM, and then SIGKILL, and th
 }
 
 TEST_CASE("a reader of the command's output may finish") {
-  const Outcome outcome = run(drainit({"bash", "-c", "exec > >(sleep 0.5; cat); echo last words"}));
+  const Scratch scratch;
+  const std::string script = "mkfifo $0; exec > >(: >$0; sleep 0.3; cat); : <$0; echo last words";
+  const Outcome outcome = run(drainit({"bash", "-c", script, scratch.path("begun")}));
   CHECK(outcome.output == "last words\n");
 }
 
@@ -129,6 +131,7 @@ TEST_CASE("it does not wake while idle") {
   const auto wake_ups = [&] { return status_number(init.pid(), "voluntary_ctxt_switches:"); };
   // Nothing happening is not an event, so this one has to sleep.
   run({"sleep", "0.2"});
+  await_rest(init.pid());
   const long before = wake_ups();
   run({"sleep", "2.5"});
   CHECK(wake_ups() == before);

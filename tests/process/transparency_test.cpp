@@ -64,9 +64,10 @@ TEST_CASE("LISTEN_PIDFDID and WATCHDOG_PID follow the command too") {
 
 TEST_CASE("a hook's own variables replace inherited ones, and it runs even if its directory is gone") {
   const Scratch scratch;
+  const std::string remove_once_left = "until [ /proc/$PPID/cwd -ef / ]; do sleep 0.01; done; rmdir $PWD";
   const Outcome outcome = run(after("mkdir " + scratch.path("gone") + "; cd " + scratch.path("gone")) +
                                   drainit({"--on-exit", "grep -zc ^DRAINIT_EXIT_CODE= /proc/self/environ", "--on-exit",
-                                           "printenv DRAINIT_EXIT_CODE KEPT", "sh", "-c", "sleep 0.2; rmdir $PWD"}),
+                                           "printenv DRAINIT_EXIT_CODE KEPT", "sh", "-c", remove_once_left}),
                               {.variables = {"DRAINIT_EXIT_CODE=77", "KEPT=yes"}});
   CHECK_CONTAINS(outcome.output, "the hook runs in /, since it cannot enter " + scratch.path("gone"));
   CHECK_CONTAINS(outcome.output, "\n0\nyes\n");

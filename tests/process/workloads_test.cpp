@@ -53,7 +53,7 @@ TEST_CASE("an image's own stop signal starts a stop") {
   // These two are known by their names alone.
   const auto named = [&](const std::string& name) {
     std::filesystem::copy(puppet(), scratch.path(name));
-    return Words{scratch.path(name), "listen", port.text};
+    return Words{scratch.path(name), "listen", back.text};
   };
   for (const auto& [command, signal, status] : std::vector<std::tuple<Words, int, int>>{
            {nginx(scratch, port), SIGQUIT, 0},
@@ -61,8 +61,10 @@ TEST_CASE("an image's own stop signal starts a stop") {
            {haproxy(scratch, port, "server app 127.0.0.1:" + back.text), SIGUSR1, 0},
            {named("php-fpm8.2"), SIGQUIT, 137},
            {named("httpd"), SIGWINCH, 137}}) {
-    Program init(drainit({"--drain-delay", "100ms", "--deadline", status == 0 ? "30s" : "500ms"}) + command);
-    eventually("it listens", [&] { return Connection(port).connected(); });
+    Program init(drainit({"--drain-delay", "100ms", "--deadline", status == 0 ? "30s" : "2s"}) + command);
+    // nginx listens before it has its handlers.
+    if (status == 0) eventually("it answers", [&] { return get(port, "/").status != 0; });
+    if (status != 0) init.await("ready\n");
     init.signal(signal);
     CHECK_MESSAGE(init.wait() == status, init.output());
     CHECK(init.printed_in_order("draining for 100ms", "stopping: SIG"));

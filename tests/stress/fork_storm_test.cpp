@@ -12,7 +12,7 @@ TEST_CASE("a tree that keeps forking is killed, and a bystander is not") {
       drainit({"--drain-delay", "100ms", "--deadline", "600ms", puppet(), "hop", "8"}));
   shell.await("ready");
   for (const int child : children_of(shell.pid())) {
-    if (contains(read_file("/proc/" + std::to_string(child) + "/cmdline"), "--deadline")) ::kill(child, SIGTERM);
+    if (read_file("/proc/" + std::to_string(child) + "/cmdline").starts_with(binary())) ::kill(child, SIGTERM);
   }
   // cat ends only when every process that holds its pipe is gone.
   shell.await("bystander lives");

@@ -48,7 +48,7 @@ std::vector<Connection> crowd(const TestPort& port) {
 const std::string_view slow_post = "POST /?ms=300 HTTP/1.1\r\nHost: x\r\nContent-Length: 0\r\n\r\n";
 
 TEST_CASE("a crowd of keep-alive clients that is never quiet has no request in flight when the app is signalled") {
-  RelayedApp relay({"--drain-delay", "1s", "--deadline", "9s", "node", "streams.js"});
+  RelayedApp relay({"--drain-delay", "2s", "--deadline", "10s", "node", "streams.js"});
   std::vector<Connection> clients = crowd(relay.front);
   for (Connection& client : clients) client.send(slow_post);
   for (Connection& client : clients) REQUIRE(client.read_response().status == 200);

@@ -37,14 +37,9 @@ constexpr const char* helper_starter = R"(import os, subprocess, sys
 subprocess.Popen(os.environ["proxy"].split())
 os.execvp(sys.argv[1], sys.argv[1:]))";
 
-bool all_asleep(int pid) {
-  const std::vector<int> children = children_of(pid);
-  return state_of(pid) != 'R' && state_of(pid) != 'D' && std::all_of(children.begin(), children.end(), all_asleep);
-}
-
 std::string problem_with(const Entrypoint& entrypoint, Program& init, int signal) {
   for (const std::string& line : entrypoint.ready) init.await(line);
-  eventually("all have settled", [&] { return all_asleep(init.pid()); });
+  await_rest(init.pid());
   init.signal(signal);
   const int status = init.wait();
 
@@ -123,7 +118,7 @@ std::vector<Entrypoint> hard_entrypoints() {
        {"web up", "worker up"},
        {"web done", "worker done"}},
       {"a detached master",
-       "(setsid sh $HOME/master.sh &); echo following >$HOME/log; tail -f $HOME/log; :",
+       "(setsid sh $HOME/master.sh &); sleep 0.05; echo following >$HOME/log; tail -f $HOME/log; :",
        {"pool up", "following"},
        {"master signalled", "pool done", "master done"}},
       {"a trap behind tail -f",
@@ -135,7 +130,7 @@ std::vector<Entrypoint> hard_entrypoints() {
        {"gets the signal in"},
        "waiting for tail"},
       {"a server that starts after the trap has run",
-       "trap '[ $p ] && kill $p; wait' $STOP; actor migrate work=1; $web cleanup=0.2 & p=$!; wait $p",
+       "trap '[ $p ] && kill $p; wait' $STOP; actor migrate work=3; $web cleanup=0.2 & p=$!; wait $p",
        {"migrate up"},
        {"migrate done", "web up", "web done"},
        0,
@@ -191,7 +186,7 @@ std::vector<Entrypoint> hard_entrypoints() {
        {"worker done"},
        5},
       {"a trap that signals two and waits for one",
-       "trap 'kill $a $b; wait $a; exit $?' $STOP; $web cleanup=0.2 & a=$!; $worker cleanup=3 & b=$!; wait",
+       "trap 'kill $a $b; wait $a; exit $?' $STOP; $web cleanup=0.2 & a=$!; $worker cleanup=2.5 & b=$!; wait",
        {"web up", "worker up"},
        {"web done", "worker done"}},
       {"a server that keeps the shell's stdin",

@@ -9,6 +9,7 @@
 #include <array>
 #include <atomic>
 #include <fstream>
+#include <mutex>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
@@ -90,6 +91,8 @@ Words without_proc() {
 
 Program::Program(const Words& command, const Launch& launch)
     : behind_unshare_(command.size() > 1 && command[1] == "--pid") {
+  static std::mutex spawning;  // Another thread's child must not inherit this one's end of the pipe.
+  const std::scoped_lock lock(spawning);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   Fd write_end;
@@ -270,6 +273,15 @@ std::vector<int> children_of(int pid) {
   std::vector<int> children;
   for (int child = 0; text >> child;) children.push_back(child);
   return children;
+}
+
+void await_rest(int pid) {
+  const std::function<bool(int)> at_rest = [&](int process) {
+    const std::vector<int> children = children_of(process);
+    return state_of(process) != 'R' && state_of(process) != 'D' &&
+           std::all_of(children.begin(), children.end(), at_rest);
+  };
+  eventually("all have come to rest", [&] { return at_rest(pid); });
 }
 
 long descriptor_count(int pid) {

@@ -104,6 +104,8 @@ double number_after(std::string_view text, std::string_view label);
 long status_number(int pid, std::string_view label);
 char state_of(int pid);
 std::vector<int> children_of(int pid);
+/// Waits until a process and all below it are asleep, and so have set up their handlers and jobs.
+void await_rest(int pid);
 long descriptor_count(int pid);
 
 /// A folder that anyone may write to, removed at the end.

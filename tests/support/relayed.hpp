@@ -92,8 +92,8 @@ struct Pair {
 /// Two instances of an app behind a balancer that only routes new connections, as a Kubernetes Service does.
 struct Rollout {
   explicit Rollout(const Words& app, const Words& variables = {}, const std::string& server_options = "")
-      : leaving(Words{"--drain-delay", "1s"} + app, variables, as_pid_1()),
-        staying(Words{"--drain-delay", "1s"} + app, variables, as_pid_1()),
+      : leaving(Words{"--drain-delay", "3s"} + app, variables, as_pid_1()),
+        staying(Words{"--drain-delay", "3s"} + app, variables, as_pid_1()),
         balancer(haproxy(scratch, service, backend(server_options), "tcp")) {
     await_listener(service);
   }
@@ -102,8 +102,8 @@ struct Rollout {
     std::string lines = "balance roundrobin\noption httpchk GET /readyz\n";
     for (const Relayed* relay : {&leaving, &staying}) {
       await_status(relay->probes, "/readyz", 200);
-      lines += fmt::format("server s{0} 127.0.0.1:{0} check port {1} inter 100ms fall 1 {2}\n", relay->front.text,
-                           relay->probes.text, server_options);
+      const std::string check = relay == &leaving ? "check port " + relay->probes.text + " inter 100ms fall 1" : "";
+      lines += fmt::format("server s{0} 127.0.0.1:{0} {1} {2}\n", relay->front.text, check, server_options);
     }
     // A check that is slow on a busy machine has not failed.
     return lines + "timeout check 30s\n";

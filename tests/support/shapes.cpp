@@ -43,6 +43,7 @@ Words python(const std::string& style, const Words& command = {"node", "app.js"}
 std::string judge(const Shape& shape, Program& init, const TestPort& port) {
   init.await("app listening");
   if (shape.also == side_told) init.await("side up");
+  await_rest(init.pid());
   Connection client(port);
   if (!shape.path.empty()) client.send(request_for(shape.path));
   init.await("app holding");
@@ -75,7 +76,7 @@ std::string try_shape(const Words& init_command, const Shape& shape) {
 
 std::vector<Shape> common_shapes() {
   const std::string with_bash = "npm_config_script_shell=/bin/bash";
-  const std::string job = "echo app listening; echo app holding; sleep 1.5 || exit 1";
+  const std::string job = "echo app holding; sleep 1.5 || exit 1";
   return {
       {"the app itself", {"node", "app.js"}},
       {"a node cluster", {"node", "cluster.js"}},
@@ -95,7 +96,9 @@ std::vector<Shape> common_shapes() {
       {"trap under set -m", bash("set -m; " + trap("kill $pid; wait $pid"))},
       {"trap behind a foreground app", bash("trap 'echo trapped' TERM; node app.js")},
       {"a shell that is the worker",
-       sh("trap 'echo app got TERM; stop=1' TERM; until [ $stop ]; do " + job + "; done; echo app done; exit 7"), ""},
+       sh("trap 'echo app got TERM; stop=1' TERM; echo app listening; until [ $stop ]; do " + job +
+          "; done; echo app done; exit 7"),
+       ""},
       {"app | tee", sh("node app.js | tee /dev/null")},
       {"a slow log reader", bash("exec > >(while read -r line; do sleep 0.2; echo \"$line\"; done); exec node app.js")},
       {"proxy & app", sh("node side.js & node app.js"), "/slow", 7, side_told},
