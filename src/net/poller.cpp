@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "drainit/net/listener.hpp"
+#include "drainit/os/proc_files.hpp"
 
 namespace drainit {
 namespace {
@@ -29,8 +30,10 @@ void Poller::add(PolledSocket& socket) {
     Fd epoll{::epoll_create1(EPOLL_CLOEXEC)};
     epoll_.assign(epoll.get());
     epoll.release();
+    reports_hang_ups_ = proc::usable() && proc::is_from_linux();
     await();
   }
+  socket.hang_up_shows = reports_hang_ups_;
   if (control(EPOLL_CTL_ADD, socket) != 0) throw std::system_error(errno, std::generic_category());
 }
 

@@ -61,7 +61,7 @@ private:
   Descriptor epoll_;
   Alarm retry_;
   std::span<epoll_event> batch_;   ///< The events that are being reported.
-  bool reports_hang_ups_ = false;  ///< The kernel has been seen to.
+  bool reports_hang_ups_ = false;  ///< The kernel is Linux, or has been seen to.
 };
 
 }  // namespace drainit
