@@ -24,18 +24,18 @@ bool can_stand_for_client(const IpAddress& address) {
 
 std::optional<AppRoutes::Route> AppRoutes::route(int index, const IpAddress& peer, const IpAddress& dialled) {
   const bool trusted = peer == loopback(peer.is_v6());
-  const std::optional<IpAddress> sidecar = peer.is_loopback() && !trusted ? std::optional(peer) : std::nullopt;
+  const bool sidecar = peer.is_loopback() && !trusted;
 
   if (index == own_address) {
     // A connection to one of the host's own addresses comes from that address.
     if (dialled.is_loopback() && (!peer.is_loopback() || dialled == loopback(dialled.is_v6()))) return std::nullopt;
-    return Route{{dialled, port_}, sidecar};
+    return sidecar ? Route{{dialled, port_}, peer} : Route{{dialled, port_}, std::nullopt};
   }
   if (!exposes_loopback_ && !dialled.is_loopback()) return std::nullopt;
   const bool v6 = index == ipv6_loopback;
   const Tcp::endpoint target(loopback(v6), port_);
   if (trusted) return Route{target, std::nullopt};
-  if (sidecar && !v6) return Route{target, sidecar};
+  if (sidecar && !v6) return Route{target, peer};
   if (dialled.is_v6() == v6 && can_stand_for_client(dialled)) return Route{target, dialled};
   if (const auto source = host_address(v6)) return Route{target, source};
   return std::nullopt;
