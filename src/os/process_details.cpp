@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t newest_examined = 32;
 constexpr std::size_t most_examined = 96;
+constexpr std::size_t longest_kept_command = 1024;
 constexpr std::size_t longest_text = std::size_t{256} * 1024;  // Of a command line, an environment or a script.
 
 /// The newest come first, since a foreground job is among them. Then the parents, those with a handler, and the oldest.
@@ -54,17 +55,20 @@ void read_standard_descriptors(Process& process, const proc::Descriptors& descri
 }
 
 void examine_one(Process& process, bool in_detail, bool linux_proc, std::span<char> buffer) {
-  Program program = identify(proc::read_memory(process, "cmdline", buffer), process.name);
+  const std::string_view command_line = proc::read_memory(process, "cmdline", buffer);
+  Program program = identify(command_line, process.name);
   process.kind = program.kind;
   process.title = std::move(program.title);
   process.idle_time = program.idle_time;
 
   HandlerEvidence evidence{.masks_are_real = linux_proc && !program.emulated};
   if (in_detail) {
+    process.command_line = command_line.substr(0, longest_kept_command);
     const proc::Descriptors descriptors(process.pid);
     read_standard_descriptors(process, descriptors);
     if (process.is_shell()) {
       const auto script = read_script(program, descriptors, buffer);
+      process.script = script.value_or("");
       if (script) evidence.named_traps = traps_named_in(*script);
       process.may_kill = evidence.named_traps == SignalSet::all() || script->find("kill") != std::string_view::npos;
       process.executable = proc::program_of(process.pid);

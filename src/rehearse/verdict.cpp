@@ -267,12 +267,12 @@ private:
         is_pm2 ? fmt::format("PM2_KILL_TIMEOUT={}", milliseconds(time)) : ""};
   }
 
-  /// A job behind a trap, if all jobs were seen to end well.
+  /// A job of a script, if all jobs were seen to end well.
   [[nodiscard]] const WatchedProcess* job_that_ended_well() const {
     const WatchedProcess* job = nullptr;
     for (const WatchedProcess& process : record_.watched) {
       if (process.is_job && (!process.ending || process.ending->status() != 0)) return nullptr;
-      if (process.behind_trap) job = &process;
+      if (process.is_job) job = &process;
     }
     return job;
   }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <iterator>
 
+#include "drainit/core/script.hpp"
 #include "drainit/core/text.hpp"
 
 namespace drainit {
@@ -73,6 +74,8 @@ bool is_deaf(const ProcessTree& tree, const Process& job) {
 bool is_mid_work(const ProcessTree& tree, const Process& shell) {
   const auto [job, certain] = foreground_of(tree, shell);
   if (job != nullptr && !is_service(tree, *job) && job->idle_time != for_ever) return true;
+  // A job with no port may exit 0 for the signal, and be only one step of several.
+  if (job != nullptr && !tree.job(*job).listens && has_work_after(shell.script, job->command_line)) return true;
   const auto waits_in = [&](std::string_view call) { return shell.wait_channel.find(call) != std::string::npos; };
   return !certain && (shell.busy() || waits_in("read") || waits_in("poll") || waits_in("select"));
 }

@@ -2,6 +2,7 @@
 #include "drainit/os/proc_text.hpp"
 
 #include "drainit/core/handlers.hpp"
+#include "drainit/core/script.hpp"
 #include "fuzz.hpp"
 
 void fuzz(std::string_view input) {
@@ -12,6 +13,7 @@ void fuzz(std::string_view input) {
   parse_variable(input, "SHLVL=");
   parse_socket_link(input);
   parse_tcp_line(input);
+  has_work_after(input, input.substr(0, 16));
   identify(input, input.substr(0, 15));
   traps_named_in(input);
 

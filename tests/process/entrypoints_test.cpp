@@ -27,6 +27,29 @@ TEST_CASE("hard entrypoints stop rightly on SIGINT") {
   check_entrypoints(shells(), SIGINT, "INT");
 }
 
+TEST_CASE("a script with steps still to run does not exit 0, though the step that was stopped does") {
+  const Scratch scratch;
+  const std::string step = "actor step cleanup=0";
+  for (const Words& shell : shells()) {
+    for (const auto& [script, status] :
+         std::vector<std::pair<std::string, int>>{{step + " && actor next", 143},
+                                                  {"for part in 1 2; do " + step + " $part; done", 143},
+                                                  {step + " status=3; actor next", 3},
+                                                  {step + "; echo ended", 0},
+                                                  {step + " listen=" + TestPort().text + "; actor next", 0}}) {
+      for (const Words& command : {shell + Words{"-c", script}, shell + Words{scratch.write("script", script)},
+                                   Words{"timeout", "100"} + shell + Words{"-c", script}}) {
+        Program init(drainit_now(command));
+        init.await("step up");
+        await_rest(init.pid());
+        CHECK_MESSAGE(init.stop() == status, script, "\n", init.output());
+        CHECK(init.printed("step done"));
+        CHECK_FALSE(init.printed("next up"));
+      }
+    }
+  }
+}
+
 TEST_CASE("a forwarded signal passes a shell that has only an EXIT trap, and stops at one that traps it") {
   for (const auto& [script, line] :
        {std::pair{"trap 'echo bye' EXIT; actor web cleanup=0 reload; :", "web reloaded"},

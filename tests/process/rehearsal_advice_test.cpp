@@ -128,6 +128,7 @@ TEST_CASE("a rehearsal sees through a trap, and the one that it advises works") 
         scripts.end(),
         {{"actor worker cleanup=0.2 " + advised, "0", R"("notes":[])"},
          {"trap : TERM; actor worker cleanup=0 & wait", "0", "143 is its script's"},
+         {"actor worker cleanup=0 && actor next", "0", "143 is its script's"},
          {"actor worker cleanup=9 & p=$!; trap 'kill -9 $p; exit 0' TERM; wait", "1 launcher_killed", "SIGKILL"},
          {"actor worker & p=$!; trap 'kill $p; wait' TERM; wait; exit 0", "1 no_handler", "died of SIGTERM"}});
   }

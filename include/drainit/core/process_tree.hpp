@@ -48,6 +48,7 @@ struct Process {
   // The rest costs more to read, and is only in a snapshot that has details.
   SignalSet handled;                 ///< See `handled_signals`.
   std::optional<Duration> cpu_time;  ///< Of all its threads, if that is exact.
+  std::string command_line;          ///< The start of it.
   std::string wait_channel;
   std::string input;  ///< As /proc names it: "pipe:[7]", "/dev/null".
   std::string output;
@@ -55,6 +56,7 @@ struct Process {
   bool input_is_read_only = false;
   bool input_is_pipe = false;
   std::string executable;          ///< Only for a shell.
+  std::string script;              ///< A shell's, if it can be read.
   bool may_kill = true;            ///< False for a shell whose script has no `kill`.
   std::optional<int> shell_level;  ///< The SHLVL that it started with. Only for bash and its jobs.
   bool listens = false;            ///< On a TCP port.
