@@ -1,7 +1,9 @@
 #include "drainit/core/script.hpp"
 
 #include <algorithm>
-#include <span>
+#include <tuple>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "drainit/core/program.hpp"
@@ -11,117 +13,109 @@ namespace drainit {
 namespace {
 
 constexpr std::string_view word_ends(" \t\r\n\"'\\()\0", 10);
-constexpr std::string_view keywords = "if then else elif while until do ! { time exec";
-constexpr std::string_view no_work = ": true echo printf sleep wait exit return break set unset export cd [ [[ test fi";
+constexpr std::string_view keywords = "if then else elif while until do ! { time";
+constexpr std::string_view no_work =
+    ": true echo printf sleep tail wait exit return set unset export local shift cd [ [[ test for case fi esac }";
 
 struct Command {
-  std::vector<std::string_view> words;  ///< Less any redirections.
-  std::string_view end;                 ///< Such as "\n" or "&&".
+  std::vector<std::string_view> words;  ///< From its name on, and without redirections.
+  bool in_background = false;
+  bool is_step =
+      false;  ///< It does work, the script waits for it, and it is not there for another's output or failure.
 
-  [[nodiscard]] bool has(std::string_view word) const { return std::count(words.begin(), words.end(), word) > 0; }
+  [[nodiscard]] std::string_view name() const { return words.front(); }
 };
 
-/// The place of the first `;`, `&`, `|`, `#` or line end that means something to a shell.
+/// A quote ends with its line, so that one in a here-document cannot hide the rest of the script.
 std::size_t end_of_command(std::string_view text) {
   std::size_t at = 0;
-  for (char quote = 0; at < text.size(); ++at) {
+  for (char quote = 0; at < text.size() && text[at] != '\n'; ++at) {
     const char before = at > 0 ? text[at - 1] : ' ';
     const char letter = text[at];
-    if (letter == '\\' && quote != '\'') {
+    const bool redirects = before == '>' || before == '<' || text.substr(at).starts_with("&>");
+    const bool comments = letter == '#' && white_space.find(before) != std::string_view::npos;
+    if (letter == '\\') {
       ++at;
-    } else if (quote != 0 || letter == '"' || letter == '\'') {
-      quote = quote == 0 ? letter : quote == letter ? '\0' : quote;
-    } else if (letter == '&' ? before != '>' && before != '<' && !text.substr(at).starts_with("&>")
-                             : letter == ';' || letter == '|' || letter == '\n' || (letter == '#' && before == ' ')) {
+    } else if (quote != 0) {
+      if (letter == quote) quote = 0;
+    } else if (letter == '"' || letter == '\'') {
+      quote = letter;
+    } else if (letter == ';' || letter == '|' || (letter == '&' && !redirects) || comments) {
       break;
     }
   }
   return std::min(at, text.size());
 }
 
+std::vector<std::string_view> invocation_in(std::string_view text) {
+  const std::size_t redirection = text.find_first_of("<>");
+  if (redirection != std::string_view::npos) text = text.substr(0, text.find_last_of(" \t", redirection) + 1);
+  std::vector<std::string_view> all = words(text, word_ends);
+  all.erase(all.begin(), std::find_if(all.begin(), all.end(), [](std::string_view word) {
+              return !is_among(word, keywords) && word.find('=') == std::string_view::npos;
+            }));
+  return all;
+}
+
 std::vector<Command> commands_of(std::string_view script) {
   std::vector<Command> commands;
-  while (!(script = trimmed(script)).empty()) {
-    std::string_view text = script.substr(0, end_of_command(script));
+  bool in_endless_loop = false;  // Its next round would only start the job again.
+  for (std::string_view joint; !(script = trimmed(script)).empty();) {
+    const std::string_view text = script.substr(0, end_of_command(script));
     script.remove_prefix(text.size());
     if (script.starts_with('#')) script.remove_prefix(std::min(script.find('\n'), script.size()));
-    const std::string_view end = script.substr(0, script.size() > 1 && script[0] == script[1] ? 2 : 1);
+    const std::string_view end = script.substr(0, script.starts_with("&&") || script.starts_with("||") ? 2 : 1);
     script.remove_prefix(end.size());
 
-    if (const std::size_t redirection = text.find_first_of("<>"); redirection != std::string_view::npos) {
-      text = text.substr(0, text.find_last_of(" \t", redirection) + 1);
+    Command command{invocation_in(text), end == "&"};
+    if (!command.words.empty()) {
+      const bool idle =
+          command.name() == "done" ? std::exchange(in_endless_loop, false) : is_among(command.name(), no_work);
+      in_endless_loop = in_endless_loop || (text.starts_with("while") && is_among(command.name(), "true :"));
+      command.is_step = !idle && !command.in_background && !joint.starts_with('|');
+      commands.push_back(std::move(command));
     }
-    if (auto found = words(text, word_ends); !found.empty() || end == ";;") commands.push_back({std::move(found), end});
+    joint = end;
   }
   return commands;
 }
 
-/// From the command's name on.
-std::span<const std::string_view> invocation_in(const Command& command) {
-  const auto is_name = [](std::string_view word) {
-    return !is_among(word, keywords) && word.find('=') == std::string_view::npos;
-  };
-  return {std::find_if(command.words.begin(), command.words.end(), is_name), command.words.end()};
+bool is_literal(std::string_view word) {
+  return word.find_first_of("$`*?~") == std::string_view::npos;
 }
 
-/// How many words of the command the shell passes on as they stand, or 0 if one of those is not among `arguments`.
-int likeness(const Command& command, const std::vector<std::string_view>& arguments) {
-  int shared = 0;
-  for (const std::string_view word : invocation_in(command)) {
-    if (word.find_first_of("$`*?~{") != std::string_view::npos) continue;
-    const auto is_word = [&](std::string_view argument) { return base_name(argument) == base_name(word); };
-    if (std::none_of(arguments.begin(), arguments.end(), is_word)) return 0;
-    ++shared;
-  }
-  return shared;
-}
-
-/// Whether the innermost loop around the last of `commands` is one over a list.
-bool is_in_list(std::span<const Command> commands) {
-  std::vector<bool> loops{false};
-  for (const Command& command : commands) {
-    if (command.has("while") || command.has("until")) loops.push_back(command.has("read"));
-    const auto invocation = invocation_in(command);
-    if (!invocation.empty() && invocation[0] == "for") loops.push_back(true);
-    if (!invocation.empty() && invocation[0] == "done" && loops.size() > 1) loops.pop_back();
-  }
-  return loops.back();
-}
-
-/// `commands` starts with the job's own.
-bool work_follows(std::span<const Command> commands, bool in_list) {
-  int open_braces = 0;
-  for (std::size_t at = 1; at < commands.size(); ++at) {
-    const Command& command = commands[at];
-    const std::string_view joint = commands[at - 1].end;
-    const auto invocation = invocation_in(command);
-    const std::string_view name = invocation.empty() ? ":" : invocation[0];
-    // What follows another branch, or the end of a function, is not known to come next.
-    open_braces += (command.has("{") ? 1 : 0) - (name == "}" ? 1 : 0);
-    if (joint == ";;" || command.has("else") || command.has("elif") || open_braces < 0) return false;
-
-    in_list = in_list && name != "break";
-    if (name == "done" ? in_list : name != "}" && joint != "||" && joint != "|" && !is_among(name, no_work))
-      return true;
-  }
-  return false;
+/// How many words the two share, if the command's last is one of them. Its first may be a launcher such as `env`.
+long likeness(const Command& command, const std::unordered_set<std::string_view>& arguments) {
+  const auto is_shared = [&](std::string_view word) { return arguments.contains(word); };
+  const auto last = std::find_if(command.words.rbegin(), command.words.rend(), is_literal);
+  const bool may_be_job = command.name() == "wait" || (command.name() != "exec" && !is_among(command.name(), no_work));
+  if (!may_be_job || last == command.words.rend() || !is_shared(*last)) return 0;
+  return std::count_if(command.words.begin(), command.words.end(), is_shared);
 }
 
 }  // namespace
 
-bool has_work_after(std::string_view script, std::string_view command_line) {
+bool may_have_work_after(std::string_view script, std::string_view command_line) {
+  if (script.empty()) return true;
+  std::unordered_set<std::string_view> arguments;
+  for (const std::string_view word : words(command_line, word_ends)) arguments.insert({word, base_name(word)});
   const std::vector<Command> all = commands_of(script);
-  const std::vector<std::string_view> arguments = words(command_line, word_ends);
-  // Of commands that are as like the job, the last.
-  std::size_t job = 0;
-  int best = 0;
-  for (std::size_t at = 0; at < all.size(); ++at) {
-    const int shared = likeness(all[at], arguments);
-    if (shared >= best) job = at;
-    best = std::max(best, shared);
+
+  // The first that is most like the job. Failing that, the first step that a variable names, or the first of all.
+  const auto rank = [&](const Command& command) {
+    return std::tuple(likeness(command, arguments), command.is_step && !is_literal(command.name()), command.is_step);
+  };
+  auto job = all.end();
+  std::tuple<long, bool, bool> best;
+  for (auto command = all.begin(); command != all.end(); ++command) {
+    if (rank(*command) <= best) continue;
+    best = rank(*command);
+    job = command;
   }
-  const std::span commands(all);
-  return best > 0 && all[job].end != "&" && work_follows(commands.subspan(job), is_in_list(commands.first(job + 1)));
+  if (job != all.end() && job->in_background) {
+    job = std::find_if(job, all.end(), [](const Command& command) { return command.name() == "wait"; });
+  }
+  return job != all.end() && std::any_of(job + 1, all.end(), [](const Command& command) { return command.is_step; });
 }
 
 }  // namespace drainit

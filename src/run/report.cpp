@@ -100,6 +100,7 @@ void Report::summary(const Result& result) const {
   } else if (dropped == 0) {
     message += "; nothing killed";
   }
+  if (result.script_cut_short && result.status != 0) message += "; a script was halted before its end";
   if (result.survivors) message += "; some processes outlived SIGKILL";
   if (result.failed_hooks > 0) message += fmt::format("; hooks failed: {}", result.failed_hooks);
   fields.insert(fields.end(), {{"killed", killed_}, {"hooks_failed", result.failed_hooks}});

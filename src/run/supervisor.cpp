@@ -153,6 +153,7 @@ private:
     attempt([&] {
       report_.summary({.status = status(),
                        .failed_hooks = hooks_.failures(),
+                       .script_cut_short = stopper_.script_cut_short(),
                        .clients_dropped = stopper_.clients_dropped(),
                        .survivors = reaped_ != Reaped::all_gone,
                        .relay = network_ != nullptr ? network_->abandon() : std::nullopt});

@@ -28,6 +28,23 @@ Processes jobs_of(const ProcessTree& tree, const Process& parent) {
   return jobs.empty() ? tree.children(parent) : jobs;
 }
 
+bool is_subshell_of(const Process& process, const Process& shell) {
+  return process.is_shell() && process.command_line == shell.command_line;
+}
+
+/// A job with no port may exit 0 for the signal, and be only one step of several.
+bool has_steps_left(const ProcessTree& tree, const Process& shell, const Process* foreground) {
+  const Processes jobs = foreground != nullptr ? Processes{foreground} : main_jobs(tree, shell);
+  // A subshell answers for itself, though it has closed its copy of the script.
+  const auto is_plain = [&](const Process* job) {
+    return !tree.job(*job).listens && !job->idle_time && !is_subshell_of(*job, shell);
+  };
+  const Process* reader = &shell;
+  while (reader->script.empty() && is_subshell_of(tree.parent(*reader), shell)) reader = &tree.parent(*reader);
+  return std::all_of(jobs.begin(), jobs.end(), is_plain) &&
+         may_have_work_after(reader->script, foreground != nullptr ? foreground->command_line : "wait");
+}
+
 }  // namespace
 
 bool marked_background(const Process& job, const Process& parent) {
@@ -74,8 +91,7 @@ bool is_deaf(const ProcessTree& tree, const Process& job) {
 bool is_mid_work(const ProcessTree& tree, const Process& shell) {
   const auto [job, certain] = foreground_of(tree, shell);
   if (job != nullptr && !is_service(tree, *job) && job->idle_time != for_ever) return true;
-  // A job with no port may exit 0 for the signal, and be only one step of several.
-  if (job != nullptr && !tree.job(*job).listens && has_work_after(shell.script, job->command_line)) return true;
+  if (has_steps_left(tree, shell, job)) return true;
   const auto waits_in = [&](std::string_view call) { return shell.wait_channel.find(call) != std::string::npos; };
   return !certain && (shell.busy() || waits_in("read") || waits_in("poll") || waits_in("select"));
 }

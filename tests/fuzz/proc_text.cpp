@@ -13,7 +13,7 @@ void fuzz(std::string_view input) {
   parse_variable(input, "SHLVL=");
   parse_socket_link(input);
   parse_tcp_line(input);
-  has_work_after(input, input.substr(0, 16));
+  may_have_work_after(input, input.substr(0, 16));
   identify(input, input.substr(0, 15));
   traps_named_in(input);
 

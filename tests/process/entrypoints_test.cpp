@@ -35,6 +35,9 @@ TEST_CASE("a script with steps still to run does not exit 0, though the step tha
          std::vector<std::pair<std::string, int>>{{step + " && actor next", 143},
                                                   {"for part in 1 2; do " + step + " $part; done", 143},
                                                   {step + " status=3; actor next", 3},
+                                                  {"echo 1 | while read part; do " + step + " $part; done", 143},
+                                                  {step + " & wait; actor next", 143},
+                                                  {"(cd /; " + step + "; echo ended); :", 0},
                                                   {step + "; echo ended", 0},
                                                   {step + " listen=" + TestPort().text + "; actor next", 0}}) {
       for (const Words& command : {shell + Words{"-c", script}, shell + Words{scratch.write("script", script)},
@@ -42,7 +45,9 @@ TEST_CASE("a script with steps still to run does not exit 0, though the step tha
         Program init(drainit_now(command));
         init.await("step up");
         await_rest(init.pid());
-        CHECK_MESSAGE(init.stop() == status, script, "\n", init.output());
+        CAPTURE(command.back());
+        const bool right = init.stop() == status && init.printed("halted before its end") == (status != 0);
+        CHECK_MESSAGE(right, init.output());
         CHECK(init.printed("step done"));
         CHECK_FALSE(init.printed("next up"));
       }

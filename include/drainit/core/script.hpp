@@ -5,8 +5,10 @@
 
 namespace drainit {
 
-/// Whether `script` would go on to other work once its job with this `command_line` had ended well: to a command that
-/// does more than report or wait, or to the next round of a loop over a list. False if the text does not show the job.
-bool has_work_after(std::string_view script, std::string_view command_line);
+/// Whether `script` may have more to do once its job with this `command_line` has ended well.
+///
+/// It finds the line that is most like the job, and looks below it for any command that does more than report or wait.
+/// It follows no branch and no function, and so errs towards yes, which only gives the status that tini would.
+bool may_have_work_after(std::string_view script, std::string_view command_line);
 
 }  // namespace drainit

@@ -15,6 +15,7 @@ namespace drainit {
 struct Result {
   int status = 0;
   int failed_hooks = 0;
+  bool script_cut_short = false;
   int clients_dropped = 0;  ///< Connected to an app that died of the stop signal.
   bool survivors = false;
   std::optional<Account> relay;

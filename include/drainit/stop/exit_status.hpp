@@ -34,6 +34,8 @@ public:
 
   /// `command` stands in for a process that its own parent reaped unseen.
   [[nodiscard]] int status(Ending command) const;
+  /// Whether a script was halted in the middle of its work.
+  [[nodiscard]] bool cut_short() const { return cut_short_; }
   /// The clients that were connected to a process that then died of the signal.
   [[nodiscard]] int clients_dropped() const;
 
@@ -41,6 +43,7 @@ private:
   struct Record {
     Share share = Share::none;
     int clients = 0;
+    std::uint16_t served_port = 0;
     std::optional<Ending> ending;
   };
 

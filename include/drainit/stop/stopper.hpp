@@ -32,6 +32,7 @@ public:
   [[nodiscard]] Time give_up_at() const { return plan_ ? plan_->give_up_at() : never; }
   [[nodiscard]] const std::optional<Ending>& command_ending() const { return command_ending_; }
   [[nodiscard]] int status();
+  [[nodiscard]] bool script_cut_short() { return plan_ && plan_->exit_status().cut_short(); }
   [[nodiscard]] int clients_dropped() { return plan_ ? plan_->exit_status().clients_dropped() : 0; }
 
 private:
