@@ -69,6 +69,7 @@ void RelayPorts::look_for_app(Entry& entry, const TcpSockets& sockets) {
     entry.state = State::left_to_app;
     entry.problem.clear();
     set_port_variable(relay.listen.port);  // For hooks.
+    if (std::exchange(entry.was_off, true)) return;
     log_relay_off(scanner_->settings(), fmt::format("the app listens on port {} itself, though it was given {} in PORT",
                                                     relay.listen.port, relay.app_port));
   } else if (find_port(sockets, relay.app_port) != nullptr) {
@@ -88,7 +89,8 @@ bool RelayPorts::app_took_port(Entry& entry, const TcpSockets& sockets) {
   return true;
 }
 
-/// What took the port may be a placeholder, which gives way to an app that reads PORT.
+/// What took the port may be a placeholder, which gives way to an app that reads PORT. Throws if there is no
+/// pidfd for it, and then only a probe leads to another look.
 void RelayPorts::await_exit(Entry& entry, Pid holder) {
   Fd pidfd = open_pidfd(holder);
   entry.holder.emplace(loop_->context().get_executor(), pidfd.get());
@@ -112,7 +114,10 @@ void RelayPorts::open(Entry& entry) try {
   const RelaySpec& relay = *entry.relay;
   entry.reservation = {};
   opened_.push_back({open_port(relay.listen, "--relay"), relay.app_port});
-  if (relay.chosen) set_port_variable(relay.app_port);
+  if (entry.was_off) {
+    set_port_variable(relay.app_port);
+    log::info("relay_on", "the relay is on: the app now listens on port {}", relay.app_port);
+  }
   entry.state = State::done;
   entry.problem.clear();
 } catch (const std::system_error& error) {

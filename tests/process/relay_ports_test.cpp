@@ -90,6 +90,7 @@ TEST_CASE("the relay takes over from a placeholder that held the public port whi
   await_listener(front);  // With no probe to prompt it.
   CHECK(app.readiness().status == 200);
   CHECK(get(front, "/").body == app.given_port());
+  CHECK(app.init.printed("the relay is on"));
 }
 
 TEST_CASE("auto does not expose an app that listens only on localhost, though a port that was named does") {

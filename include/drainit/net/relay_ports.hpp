@@ -50,6 +50,7 @@ private:
     const RelaySpec* relay = nullptr;
     Fd reservation;
     State state = State::waiting;
+    bool was_off = false;
     std::optional<PortCheck> check;    ///< For where the kernel does not tell who listens.
     std::uint64_t foreign_inode = 0;   ///< A socket on the relay's port that is known not to be the app's.
     std::optional<Descriptor> holder;  ///< A pidfd of the descendant that took the relay's port.
