@@ -59,6 +59,7 @@ void read_ports(std::span<Process* const> likely, std::span<Process* const> crow
       process.listens = true;
       process.exposed = process.exposed || !listener.loopback;
       process.on_app_port = process.on_app_port || settings.is_app_port(listener.port);
+      if (clients[listener.port] > 0) process.served_port = std::max(process.served_port, listener.port);
       if (counted.emplace(process.pid, listener.port).second) process.clients += clients[listener.port];
     }
   }

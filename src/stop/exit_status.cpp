@@ -1,5 +1,7 @@
 #include "drainit/stop/exit_status.hpp"
 
+#include <set>
+
 #include "drainit/stop/jobs.hpp"
 
 namespace drainit {
@@ -8,7 +10,7 @@ void ExitStatus::assign(const Process& process, Share share) {
   if (share == Share::none && process.clients == 0) {
     records_.erase(process.pid);
   } else {
-    records_[process.pid] = {share, process.clients};
+    records_[process.pid] = {share, process.clients, process.served_port};
   }
 }
 
@@ -70,9 +72,10 @@ int ExitStatus::status(Ending command) const {
 
 int ExitStatus::clients_dropped() const {
   int clients = 0;
+  std::set<std::uint16_t> ports;
   for (const auto& [pid, record] : records_) {
-    if (record.ending && (record.ending->signal == signal_ || record.ending->signal == SIGTERM))
-      clients += record.clients;
+    const bool died = record.ending && (record.ending->signal == signal_ || record.ending->signal == SIGTERM);
+    if (died && ports.insert(record.served_port).second) clients += record.clients;
   }
   return clients;
 }

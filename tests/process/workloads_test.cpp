@@ -118,5 +118,17 @@ TEST_CASE("the summary counts the clients of an app that dies of the signal") {
   }
 }
 
+TEST_CASE("the clients of a port that several processes share are counted once") {
+  const TestPort port;
+  const std::string prefork = "import os, socket, time; server = socket.create_server(('', " + port.text +
+                              ")); os.fork(); os.fork(); os.write(1, b'up\\n'); time.sleep(100)";
+  Program init(drainit_now({"python3", "-c", prefork}));
+  init.await("up\n", 4);
+  const Connection first(port);
+  const Connection second(port);
+  CHECK(init.stop() == 143);
+  CHECK_CONTAINS(init.output(), "with 2 clients connected");
+}
+
 }  // namespace
 }  // namespace drainit::test

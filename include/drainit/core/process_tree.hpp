@@ -63,6 +63,7 @@ struct Process {
   bool exposed = false;            ///< It listens on more than loopback.
   bool on_app_port = false;        ///< It listens on a port that the options name as the app's.
   int clients = 0;                 ///< Connections to its ports from outside the tree.
+  std::uint16_t served_port = 0;   ///< One that has such clients. Processes that share it have the same clients.
 
   [[nodiscard]] ProcessId id() const { return {pid, started}; }
   [[nodiscard]] bool stopped() const { return state == 'T'; }
