@@ -28,6 +28,12 @@ Processes jobs_of(const ProcessTree& tree, const Process& parent) {
   return jobs.empty() ? tree.children(parent) : jobs;
 }
 
+/// On a busy CPU, Linux keeps a process on the run queue for some milliseconds after it has gone to sleep, and until
+/// then shows no wait channel. It never shows one to a reader that may not see the descriptors either.
+bool hides_wait_channel(const Process& process) {
+  return process.state == 'S' && process.wait_channel == "0" && !process.input.empty();
+}
+
 bool is_subshell_of(const Process& process, const Process& shell) {
   return process.is_shell() && process.command_line == shell.command_line;
 }
@@ -137,10 +143,13 @@ bool is_settling(const Process& process) {
 bool shells_at_rest(const ProcessTree& tree) {
   return std::none_of(tree.descendants().begin(), tree.descendants().end(), [&](const Process& process) {
     const Process& parent = tree.parent(process);
-    const bool within_app = &parent != &tree.root() && parent.kind == ProgramKind::ordinary;
+    if (&parent != &tree.root() && parent.kind == ProgramKind::ordinary) return false;  // It is the app's business.
+    // A job that shows no handler may be in sigwait.
+    const bool channel_matters = process.is_shell() || (parent.is_shell() && !process.handled.has(SIGTERM));
+    if (channel_matters && hides_wait_channel(process)) return true;
     const bool new_job = parent.is_shell() && is_settling(process);
     // One that is in state D may be a shell too: its command line has not been read.
-    return !within_app && (process.state == 'D' || (process.busy() && (process.is_shell() || new_job)));
+    return process.state == 'D' || (process.busy() && (process.is_shell() || new_job));
   });
 }
 

@@ -20,6 +20,7 @@ inline void add_trait(Process& process, std::string_view trait) {
   if (trait == "deaf") process.ignored.add(SIGTERM);
   if (trait == "gentle") process.may_kill = false;
   if (trait == "busy") process.state = 'R';
+  if (trait.starts_with('@')) process.wait_channel = trait.substr(1);
   if (trait == "idle") process.cpu_time = 1s;
   process.input_is_read_only |= trait == "&" || trait.starts_with('<');
   process.input_is_pipe |= trait.starts_with('<');

@@ -118,5 +118,14 @@ TEST_CASE("a job is certainly in the foreground only on positive evidence") {
   }
 }
 
+TEST_CASE("a shell is at rest once it shows what it waits for") {
+  CHECK(shells_at_rest(tree_of({"2 1 sh <1 @do_sys_poll", "3 2 proxy & @do_sys_poll"})));
+  CHECK_FALSE(shells_at_rest(tree_of({"2 1 sh <1 busy @0", "3 2 proxy & @do_sys_poll"})));
+  CHECK_FALSE(shells_at_rest(tree_of({"2 1 sh <1 @0", "3 2 proxy & @do_sys_poll"})));
+  CHECK_FALSE(shells_at_rest(tree_of({"2 1 sh <1 @do_wait", "3 2 worker & @0"})));
+  CHECK(shells_at_rest(tree_of({"2 1 sh <1 @do_wait", "3 2 worker & TERM @0"})));
+  CHECK(shells_at_rest(tree_of({"2 1 sh @0", "3 2 proxy & @do_sys_poll"})));  // drainit may not look into it.
+}
+
 }  // namespace
 }  // namespace drainit::test

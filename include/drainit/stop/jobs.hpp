@@ -44,7 +44,8 @@ Processes services_behind(const ProcessTree& tree, const Process& launcher);
 /// A process that was forked a moment ago has yet to set up its descriptors and handlers.
 bool is_settling(const Process& process);
 
-/// False while a shell is between two jobs, when its children say nothing about its script.
+/// False while a shell is between two jobs or does not yet show what it waits for, when little can be told of its
+/// script.
 bool shells_at_rest(const ProcessTree& tree);
 
 }  // namespace drainit
