@@ -50,6 +50,9 @@ foreach(file IN LISTS test_files)
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/isolate ${PROJECT_BINARY_DIR} $<TARGET_FILE:process_tests> --source-file=*/${file})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900)
 endforeach()
+# The longest go first, also in a fresh build, where ctest has no times to go by.
+set_tests_properties(stress/storms_test stress/launchers_everywhere_test stress/relay_load_test process/hardening_test
+  process/launchers_test process/hooks_test PROPERTIES COST 100)
 # These start so many processes at once that they would starve the tests beside them.
 set_tests_properties(process/entrypoints_test stress/fork_storm_test PROPERTIES RUN_SERIAL ON)
 # Its verdicts depend on when the app gets its signal, which a starved drainit sends late.

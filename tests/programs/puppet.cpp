@@ -88,7 +88,7 @@ int make_orphans(int count) {
     await_spare_pids();
     const long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (child == 0) _exit(0);
-    if (child > 0) ++made;
+    if (child > 0 && ++made % 10000 == 0) std::puts("made 10000");
   }
   return report_signals(false);
 }

@@ -22,6 +22,8 @@ TEST_CASE("100,000 signals all arrive") {
 
 TEST_CASE("100,000 orphans are all reaped") {
   Program init(either_place() + drainit_now({puppet(), "orphans", "100000"}));
+  // On a busy machine, all of them take longer than one wait may.
+  for (int batch = 1; batch <= 10; ++batch) init.await("made 10000", batch);
   init.await("ready");
   eventually("no zombie is left", [&] { return children_of(init.pid()).size() == 1; });
   CHECK(init.stop() == 0);
