@@ -20,8 +20,8 @@ constexpr std::string_view no_work =
 struct Command {
   std::vector<std::string_view> words;  ///< From its name on, and without redirections.
   bool in_background = false;
-  bool is_step =
-      false;  ///< It does work, the script waits for it, and it is not there for another's output or failure.
+  /// It does work, the script waits for it, and it is not there for another's output or failure.
+  bool is_step = false;
 
   [[nodiscard]] std::string_view name() const { return words.front(); }
 };

@@ -87,7 +87,7 @@ TEST_CASE("the relay takes over from a placeholder that held the public port whi
   app.init.await("listening\n");  // drainit can see the port before the placeholder has said so.
   ::kill(children_of(children_of(app.init.pid()).at(0)).at(0), SIGKILL);
   app.init.await("listening\n", 2);
-  await_listener(front);  // With no probe to prompt it.
+  await_listener(front);  // With no probe to prompt it, which takes Linux 5.3.
   CHECK(app.readiness().status == 200);
   CHECK(get(front, "/").body == app.given_port());
   CHECK(app.init.printed("the relay is on"));
