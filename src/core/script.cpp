@@ -108,8 +108,9 @@ bool may_have_work_after(std::string_view script, std::string_view command_line)
   auto job = all.end();
   std::tuple<long, bool, bool> best;
   for (auto command = all.begin(); command != all.end(); ++command) {
-    if (rank(*command) <= best) continue;
-    best = rank(*command);
+    const auto ranked = rank(*command);
+    if (ranked <= best) continue;
+    best = ranked;
     job = command;
   }
   if (job != all.end() && job->in_background) {

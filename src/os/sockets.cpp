@@ -81,13 +81,15 @@ bool can_receive_traffic(const ProcessTree& tree) {
     return !open.empty();
   });
   for (const char* table : {"/proc/net/udp", "/proc/net/udp6"}) {
+    if (open.empty()) return false;
     proc::for_each_line(table, [&](std::string_view line) {
       const auto socket = parse_tcp_line(line);
       if (socket && socket->remote_port != 0) open.erase(socket->inode);
       return !open.empty();
     });
   }
-  for (const TcpSocket& socket : open.empty() ? TcpSockets() : connected_sockets()) open.erase(socket.inode);
+  if (open.empty()) return false;
+  for (const TcpSocket& socket : connected_sockets()) open.erase(socket.inode);
   return !open.empty();
 }
 

@@ -105,10 +105,9 @@ void Report::summary(const Result& result) const {
   if (result.failed_hooks > 0) message += fmt::format("; hooks failed: {}", result.failed_hooks);
   fields.insert(fields.end(), {{"killed", killed_}, {"hooks_failed", result.failed_hooks}});
   if (dropped > 0) {
-    message +=
-        fmt::format("; the app died of the signal with {} client{} connected: {}", dropped, dropped == 1 ? "" : "s",
-                    settings_->relays.empty() ? "--relay would let them finish (`auto` needs PORT)"
-                                              : "have it listen on $PORT, for --relay to let them finish");
+    message += fmt::format("; the app died of the signal with {} connected: {}", counted(dropped, "client"),
+                           settings_->relays.empty() ? "--relay would let them finish (`auto` needs PORT)"
+                                                     : "have it listen on $PORT, for --relay to let them finish");
     fields.emplace_back("clients_dropped", dropped);
   }
   if (result.relay) {
